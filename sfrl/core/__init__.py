@@ -1,0 +1,1 @@
+"""Pure maths and the contracts that the other layers share."""

@@ -1,0 +1,22 @@
+"""The base of every group of settings, and the ranges that they share."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+
+MAX_RUNS = 4096
+MAX_TASKS = 4096
+MAX_FEATURES = 4096
+MAX_ACTIONS = 4096
+MAX_OBSERVATION = 65_536
+MAX_REPLAY = 1_000_000_000
+
+
+class Settings(BaseModel):
+    """Immutable settings that refuse unknown keys, NaN and infinity when they are built."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)

@@ -1,0 +1,1 @@
+"""Deep agents, in PyTorch."""

@@ -1,0 +1,86 @@
+"""The batched-environment interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sfrl.core.settings import Settings
+from sfrl.core.state import Array, State
+
+
+class Step(NamedTuple):
+    """One transition of every copy. The arrays are the caller's to keep."""
+
+    obs: Array  # [env, obs] what to act on next: a new episode's start where one ended
+    features: Array  # [env, feature] φ; the reward for task w is φ·w
+    terminated: Array  # [env]
+    truncated: Array  # [env]
+    final_obs: Array  # [env, obs] where the step led, before any reset
+
+
+@dataclass(frozen=True)
+class Spec:
+    """An environment's sizes and names."""
+
+    obs_low: Array  # [obs], -inf where unbounded
+    obs_high: Array  # [obs]
+    actions: int
+    feature_names: tuple[str, ...]
+
+    @property
+    def obs_size(self) -> int:
+        return len(self.obs_low)
+
+
+class BatchEnv(ABC):
+    """Independent copies of one environment, one per seed, that reset themselves."""
+
+    spec: Spec
+
+    @abstractmethod
+    def reset(self) -> Array:
+        """Start a new episode in every copy, and return the observations [env, obs]."""
+
+    @abstractmethod
+    def step(self, actions: Array) -> Step:
+        """Apply integer actions [env]."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that `restore` needs to continue exactly."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Continue from the `state` of an environment built with the same seeds."""
+
+    @abstractmethod
+    def render(self, index: int, w: Array) -> Array:
+        """A picture [height, width, 3] of one copy, playing the task w [feature]."""
+
+    def reference_actions(self, weights: Array) -> Array | None:
+        """A scripted controller's actions [env] for tasks [env, feature]: the score's 1.
+
+        None where there is no such controller; -1 for a task that it cannot play.
+        """
+        return None
+
+    def positions(self, obs: Array) -> Array | None:
+        """The points [..., 2] that draw observations [..., obs] as a path, if any do."""
+        return None
+
+
+class EnvSettings(Settings):
+    """The `env` config group. Importing one never loads its simulator."""
+
+    @abstractmethod
+    def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
+        """One copy per seed. `time_limit` replaces the one for training episodes."""
+
+    def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The default training and held-out tasks, as names of features."""
+        return list(feature_names), []
+
+    def goals(self, weights: Array) -> Array:
+        """What a goal-conditioned DQN is told [task, goal] of tasks [task, feature]."""
+        return weights

@@ -1,0 +1,1 @@
+"""Training loop, evaluation, run folders and loggers."""
