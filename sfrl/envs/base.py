@@ -77,6 +77,10 @@ class EnvSettings(Settings):
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         """One copy per seed. `time_limit` replaces the one for training episodes."""
 
+    def evaluation_steps(self) -> int:
+        """The default for the longest episode in evaluation."""
+        return 500
+
     def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
         """The default training and held-out tasks, as names of features."""
         return list(feature_names), []

@@ -1,0 +1,59 @@
+"""The reacher's settings and target layouts."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from sfrl.core.settings import MAX_FEATURES, Count
+from sfrl.core.state import Array
+from sfrl.core.streams import generator
+from sfrl.envs.arms import ARMS
+from sfrl.envs.base import BatchEnv, EnvSettings
+
+STANDARD_TARGETS = (
+    *((0.14, 0.0), (-0.14, 0.0), (0.0, 0.14), (0.0, -0.14)),
+    *((0.22, 0.0), (-0.22, 0.0), (0.0, 0.22), (0.0, -0.22)),
+    *((0.1, 0.1), (0.1, -0.1), (-0.1, 0.1), (-0.1, -0.1)),
+)
+TRAINING_TARGETS = 4
+
+
+def tuning_layout(seed: int) -> list[tuple[float, float]]:
+    """Twelve random targets like the standard ones, for tuning that never sees those."""
+    random = generator(seed, "layout")
+    near_axes = np.array([0, 180, 90, 270]) + random.uniform(-25, 25, 4)
+    angles = np.radians(np.concatenate([near_axes, random.uniform(0, 360, 8)]))
+    radii = random.uniform(np.repeat([0.12, 0.19, 0.12], 4), np.repeat([0.16, 0.22, 0.17], 4))
+    return [(float(z.real), float(z.imag)) for z in radii * np.exp(1j * angles)]
+
+
+class ReacherSettings(EnvSettings):
+    kind: Literal["reacher"] = "reacher"
+    arm: Literal["control_suite", "gymnasium"] = "control_suite"
+    targets: tuple[tuple[float, float], ...] | None = Field(
+        default=None, min_length=1, max_length=MAX_FEATURES
+    )
+    """Positions in metres. By default the paper's twelve, scaled with the arm's reach."""
+    time_limit: Count = 100
+    """Steps per training episode."""
+
+    def target_positions(self) -> Array:
+        """[target, 2]"""
+        if self.targets is not None:
+            return np.array(self.targets)
+        return np.array(STANDARD_TARGETS) * (ARMS[self.arm].reach / ARMS["control_suite"].reach)
+
+    def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
+        from sfrl.envs.reacher import Reacher
+
+        limit = time_limit or self.time_limit
+        return Reacher(ARMS[self.arm], self.target_positions(), seeds, limit)
+
+    def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
+        return list(feature_names[:TRAINING_TARGETS]), list(feature_names[TRAINING_TARGETS:])
+
+    def goals(self, weights: Array) -> Array:
+        goals: Array = weights @ self.target_positions()
+        return goals

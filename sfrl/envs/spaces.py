@@ -1,0 +1,77 @@
+"""Gymnasium spaces as flat observations and numbered actions."""
+
+import itertools
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.settings import MAX_ACTIONS, MAX_OBSERVATION
+from sfrl.core.state import Array
+
+
+def _refuse_unsupported(space: spaces.Space[Any]) -> None:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for member in space.values() if isinstance(space, spaces.Dict) else space:
+            _refuse_unsupported(member)
+    elif isinstance(space, spaces.Box):
+        if len(space.shape) >= 3 or (len(space.shape) == 2 and space.dtype == np.uint8):
+            raise SfrlError(
+                f"the observation holds an image of shape {space.shape}, and the networks take "
+                "vectors. Wrap the environment so that it returns a state vector or an embedding."
+            )
+    elif not isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        raise SfrlError(
+            f"cannot use a {type(space).__name__} observation. Wrap the environment so that it "
+            "returns Box, Discrete or Dict observations."
+        )
+
+
+def flat_bounds(space: spaces.Space[Any]) -> tuple[Array, Array]:
+    """The lowest and highest flat observation [obs]."""
+    _refuse_unsupported(space)
+    if (size := spaces.flatdim(space)) > MAX_OBSERVATION:
+        raise SfrlError(
+            f"the flat observation has {size:,} values, over the limit of {MAX_OBSERVATION:,}. "
+            "Wrap the environment so that it returns a shorter vector."
+        )
+    flat = spaces.flatten_space(space)
+    assert isinstance(flat, spaces.Box)
+    return flat.low.astype(np.float64), flat.high.astype(np.float64)
+
+
+def flattener(space: spaces.Space[Any]) -> Callable[[Any], Any]:
+    """A function from an observation to a vector, in which discrete parts are one-hot."""
+    return partial(spaces.flatten.dispatch(type(space)), space)
+
+
+def action_table(space: spaces.Space[Any], grid: int) -> list[Any]:
+    """The environment's action for each action number. The last dimension changes fastest."""
+    if isinstance(space, spaces.Discrete):
+        _refuse_too_many(int(space.n), "Wrap the environment so that it offers fewer.")
+        return list(range(space.start, space.start + space.n))
+    if isinstance(space, spaces.MultiDiscrete):
+        sizes = space.nvec.ravel().tolist()
+        _refuse_too_many(math.prod(sizes), "Wrap the environment so that it offers fewer.")
+        axes = [start + np.arange(n) for start, n in zip(space.start.flat, sizes, strict=True)]
+    elif isinstance(space, spaces.Box):
+        if not space.is_bounded():
+            raise SfrlError("an unbounded Box of actions has no grid. Give it finite bounds.")
+        remedy = f"That is env.action_grid={grid} values in each of {space.low.size} dimensions: "
+        _refuse_too_many(grid**space.low.size, remedy + "lower it, or use fewer dimensions.")
+        axes = list(np.linspace(space.low.ravel(), space.high.ravel(), grid).T)
+    else:
+        raise SfrlError(
+            f"cannot use {type(space).__name__} actions. Wrap the environment so that it takes "
+            "Discrete, MultiDiscrete or Box actions."
+        )
+    return [np.array(a, space.dtype).reshape(space.shape) for a in itertools.product(*axes)]
+
+
+def _refuse_too_many(count: int, remedy: str) -> None:
+    if count > MAX_ACTIONS:
+        raise SfrlError(f"{count:,} actions are over the limit of {MAX_ACTIONS:,}. {remedy}")
