@@ -56,8 +56,8 @@ ARMS = {
         upper=0.12,
         lower=0.12,
         elbow_limit=np.radians(160),
-        lead=(0.08, 0.02),
-        deadband=(0.05, 0.05),
+        lead=(0.024, 0.003),
+        deadband=(0.011, 0.022),
     ),
     "gymnasium": Arm(
         mjcf=Path(gymnasium.__file__).parent / "envs/mujoco/assets/reacher.xml",
@@ -65,7 +65,7 @@ ARMS = {
         upper=0.1,
         lower=0.11,
         elbow_limit=3.0,
-        lead=(0.05, 0.05),
-        deadband=(0.1, 0.1),
+        lead=(0.045, 0.042),
+        deadband=(0.054, 0.046),
     ),
 }

@@ -1,0 +1,68 @@
+"""Three ways to run the same function of tensors."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from sfrl.core.errors import SfrlError
+from sfrl.deep.settings import Execution
+
+Result = TypeVar("Result")
+
+
+def resolve_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= (found := torch.cuda.device_count()):
+        raise SfrlError(f"device={name}, but torch sees {found} CUDA GPUs. Try device=auto.")
+    return device
+
+
+def wrap(
+    function: Callable[..., Result], execution: Execution, device: torch.device
+) -> Callable[..., Result]:
+    """`function` on `device`, taking its tensors from the CPU."""
+    if execution == "cuda_graph":
+        if device.type != "cuda":
+            raise SfrlError(f"execution=cuda_graph needs a CUDA device, and this is {device}")
+        return _Graph(function, device)
+    if execution == "compile":
+        function = torch.compile(function, dynamic=False)
+    if device.type == "cpu":
+        return function
+    return lambda *inputs: function(*(x.to(device, non_blocking=True) for x in inputs))
+
+
+class _Graph(Generic[Result]):
+    """Replays a captured CUDA graph. The next call overwrites the result."""
+
+    WARM_UP_CALLS = 3
+
+    def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
+        self._function, self._device = function, device
+        self._stream = torch.cuda.Stream(device)
+        self._graph = torch.cuda.CUDAGraph()
+        self._inputs: list[Tensor] = []
+        self._calls = 0
+
+    def __call__(self, *inputs: Tensor) -> Result:
+        self._inputs = self._inputs or [torch.empty_like(x, device=self._device) for x in inputs]
+        for static, x in zip(self._inputs, inputs, strict=True):
+            static.copy_(x, non_blocking=True)
+        self._calls += 1
+        with torch.cuda.device(self._device):
+            if self._calls <= self.WARM_UP_CALLS:
+                # Capture needs earlier calls on a side stream. These are real, so none is undone.
+                self._stream.wait_stream(torch.cuda.current_stream())
+                with torch.cuda.stream(self._stream):
+                    self._result = self._function(*self._inputs)
+                torch.cuda.current_stream().wait_stream(self._stream)
+                return self._result
+            if self._calls == self.WARM_UP_CALLS + 1:
+                with torch.cuda.graph(self._graph, stream=self._stream):
+                    self._result = self._function(*self._inputs)
+            self._graph.replay()
+        return self._result

@@ -1,0 +1,85 @@
+"""Settings of the deep agents. The defaults are those of the main reacher experiment."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sfrl.core.settings import MAX_FEATURES, MAX_REPLAY, Count, Fraction, Positive, Settings
+
+Activation = Literal["relu", "tanh"]
+Execution = Literal["eager", "compile", "cuda_graph"]
+Widths = Annotated[tuple[Count, ...], Field(max_length=64)]
+
+
+class DeepSettings(Settings):
+    """What SFDQN and DQN share."""
+
+    envs: Count = 40
+    """Copies of the environment per run."""
+    order: Literal["together", "in_turn"] = "together"
+    """Whether the copies share the tasks out, or all play one task after another."""
+    epsilon: Fraction = 0.5
+    warmup: int | None = Field(default=None, ge=0)
+    """Transitions of random play before learning. By default 1,000, or what learning φ needs."""
+    capacity: int | None = Field(default=None, ge=1, le=MAX_REPLAY)
+    """Transitions that replay holds. By default it never evicts."""
+
+    hidden: Widths = (128, 128)
+    activation: Activation = "relu"
+    normalise: bool = True
+    """Scale the network's inputs and outputs by the warm-up's statistics."""
+
+    batch: Count = 128
+    updates: Count = 1
+    """Updates per step of the copies."""
+    lr: Positive = 3e-3
+    lr_final: Fraction = 0.0
+    """The share of `lr` that is left at the end of its linear schedule."""
+    tau: float = Field(default=0.05, gt=0, le=1)
+    """How far the target network moves to the online one, every `target_every` updates."""
+    target_every: Count = 1
+    target_epsilon: Fraction = 0.0
+    """Exploration in the policy that is evaluated; 0 is greedy."""
+    double: bool = False
+
+
+class SfdqnSettings(DeepSettings):
+    kind: Literal["sfdqn"] = "sfdqn"
+    shared: bool = True
+    """One trunk for all heads, or a network for each."""
+    gpi: bool = True
+    """Act by GPI, or by the head of the task being played."""
+    target_gpi: bool = True
+    """Choose a target's next action by GPI, or by the head being trained."""
+    blends: bool = False
+    """Add heads for blends of the training tasks."""
+    blend_neighbours: int = Field(default=2, ge=0)
+    blend_repulsion: float = Field(default=0.8, gt=0, lt=1)
+
+
+class DqnSettings(DeepSettings):
+    kind: Literal["dqn"] = "dqn"
+    relabel: bool = True
+    """Learn every training task from every transition, not just the task that was played."""
+
+
+class GivenFeatures(Settings):
+    """φ comes from the environment."""
+
+    kind: Literal["given"] = "given"
+    learn_w: bool = False
+    """Fit each task's w to its rewards, so that the agent is never told it."""
+
+
+class LearnedFeatures(Settings):
+    """φ̃ is learned from the training tasks' scalar rewards during the warm-up, then frozen."""
+
+    kind: Literal["learned"] = "learned"
+    width: int = Field(default=16, ge=2, le=MAX_FEATURES)
+    hidden: Widths = (64, 64)
+    bottleneck: Count = 3
+    updates: Count = 4000
+    batch: Count = 256
+    lr: Positive = 1e-2
+    ridge: float = Field(default=1e-4, ge=0)
+    """The penalty on ‖w‖² when a task is fitted."""
