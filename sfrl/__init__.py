@@ -1,6 +1,29 @@
 """Transfer in reinforcement learning with successor features and GPI."""
 
+from pathlib import Path
+from typing import Any
+
 import gymnasium
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.policy import Policy
+
+__all__ = ["Policy", "SfrlError", "load", "train"]
 
 gymnasium.register("sfrl/Reacher-v0", "sfrl.envs.single:reacher", max_episode_steps=500)
 gymnasium.register("sfrl/FourRoom-v0", "sfrl.envs.single:four_room")
+
+
+def load(run_dir: str | Path, run: int = 0, device: str = "cpu") -> Policy:
+    """The policy of one of a folder's runs, counted from 0."""
+    from sfrl.runs.loading import TrainedRuns
+
+    return TrainedRuns(run_dir).policy(run, device)
+
+
+def train(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> dict[str, Any]:
+    """Do what train.py does, with the fields of `sfrl.runs.config.Config`. Returns the summary."""
+    from sfrl.report.tables import make_console
+    from sfrl.runs import config, training
+
+    return training.train(config.validated(config.Config, settings), run_dir, make_console(quiet))

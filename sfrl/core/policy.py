@@ -33,7 +33,7 @@ class Policy(ABC):
     """[head, feature] each head's own task."""
     obs_size: int
     actions: int
-    has_psi = True
+    has_heads = True
     learned_features = False
     ridge = 0.0
     """The default penalty of `fit_task`."""

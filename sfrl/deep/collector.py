@@ -57,7 +57,8 @@ class Collector:
         plan, envs = self._plan, self._plan.agent.envs
         if plan.agent.order == "in_turn":
             # After the schedule, the last task with a share goes on.
-            progress = (min(self.step, plan.schedule - 1) + 0.5) / plan.schedule
+            length = max(1, plan.schedule)
+            progress = (min(self.step, length - 1) + 0.5) / length
             position = np.full(self._shape, progress)
         else:
             # Even spacing that shifts each episode keeps the shares with any number of copies.

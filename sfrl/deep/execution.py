@@ -21,13 +21,17 @@ def resolve_device(name: str) -> torch.device:
     return device
 
 
+def check_execution(execution: Execution, device: torch.device) -> None:
+    if execution == "cuda_graph" and device.type != "cuda":
+        raise SfrlError(f"execution=cuda_graph needs a CUDA device, and this is {device}")
+
+
 def wrap(
     function: Callable[..., Result], execution: Execution, device: torch.device
 ) -> Callable[..., Result]:
     """`function` on `device`, taking its tensors from the CPU."""
+    check_execution(execution, device)
     if execution == "cuda_graph":
-        if device.type != "cuda":
-            raise SfrlError(f"execution=cuda_graph needs a CUDA device, and this is {device}")
         return _Graph(function, device)
     if execution == "compile":
         function = torch.compile(function, dynamic=False)

@@ -60,7 +60,6 @@ class Learner:
         self._agent, self._replay, self._settings, self._returns = agent, replay, settings, returns
         self._network = agent.network
         self.target = agent.network.mlp.zeros_like()
-        self.target.flat.copy_(agent.network.mlp.flat)
         self.optimiser = Adam(agent.network.mlp)
         self.loss_sum = torch.zeros(self.target.runs, device=self.target.flat.device)
 

@@ -12,7 +12,7 @@ from sfrl.core.state import Array
 from sfrl.deep.mlp import parameter_count
 from sfrl.deep.network import Shape
 from sfrl.deep.replay import Transitions, column_widths
-from sfrl.deep.settings import DqnSettings, GivenFeatures, LearnedFeatures, SfdqnSettings
+from sfrl.deep.settings import DEFAULT_GAMMA, DEFAULT_RETURNS, DqnSettings, GivenFeatures, LearnedFeatures, SfdqnSettings
 from sfrl.envs.base import EnvSettings, Spec
 
 WARMUP = 1000
@@ -25,9 +25,9 @@ class Plan:
     tasks: Array  # [task, feature]
     steps: int
     seeds: tuple[int, ...] = (0,)
-    gamma: float = 0.8
+    gamma: float = DEFAULT_GAMMA
     agent: SfdqnSettings | DqnSettings = field(default_factory=SfdqnSettings)
-    returns: ReturnSettings = field(default_factory=lambda: ReturnSettings(name="one_step"))
+    returns: ReturnSettings = DEFAULT_RETURNS
     features: GivenFeatures | LearnedFeatures = field(default_factory=GivenFeatures)
     shares: Array | None = None  # [task] of the experience; equal by default
     schedule_steps: int | None = None  # `steps` by default
@@ -61,7 +61,7 @@ class Plan:
 
     @cached_property
     def spec(self) -> Spec:
-        return self.env.build([0]).spec
+        return self.env.spec()
 
     @cached_property
     def total_steps(self) -> int:

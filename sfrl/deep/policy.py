@@ -66,7 +66,7 @@ class LearnedPolicy(SfdqnPolicy):
 class DqnPolicy(SfdqnPolicy):
     """`q` has a single head."""
 
-    has_psi = False
+    has_heads = False
 
     def __init__(self, settings: DeepSettings, state: State, device: torch.device) -> None:
         super().__init__(settings, state, device)

@@ -88,6 +88,13 @@ class Replay:
         stored = self.columns(self.table[: self.filled]).features
         stored[:] = features.unflatten(1, (self.filled, -1)).transpose(0, 1)
 
+    def inherit(self, state: State) -> None:
+        """Start with the latest steps in the `state` of a ring of any length."""
+        rows, written = state["rows"], int(state["written"])
+        latest = np.arange(written - min(len(rows), len(self.table)), written) % len(rows)
+        self.restore({"rows": rows[latest], "written": np.array(len(latest))})
+        self.table[0, :, :, self._follows] = 0
+
     def state(self) -> State:
         rows = self.table[: self.filled].cpu().numpy()
         return {"rows": rows, "written": np.array(self.written)}

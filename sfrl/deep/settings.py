@@ -4,7 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_FEATURES, MAX_REPLAY, Count, Fraction, Positive, Settings
+
+DEFAULT_GAMMA = 0.7
+DEFAULT_RETURNS = ReturnSettings(name="lambda", n=2, lam=0.5)
 
 Activation = Literal["relu", "tanh"]
 Execution = Literal["eager", "compile", "cuda_graph"]

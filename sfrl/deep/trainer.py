@@ -46,7 +46,7 @@ class DeepTrainer:
         self._update = wrap(self.learner.update, execution, self.device)
         self._draws = Uniforms(plan.seeds, "sample", settings.batch)
         self._last_good = self.agent.network.mlp.zeros_like()
-        self._last_good.flat.copy_(self.agent.network.mlp.flat)
+        self.adopt_weights()
         self.diverged = np.zeros(runs, bool)
         self.updates = self._updates_reported = 0
 
@@ -58,6 +58,11 @@ class DeepTrainer:
     def offline_left(self) -> int:
         return max(0, self.plan.offline_updates - self.updates)
 
+    def adopt_weights(self) -> None:
+        """Start from the network's weights as they are now."""
+        for copy in (self.learner.target, self._last_good):
+            copy.flat.copy_(self.agent.network.mlp.flat)
+
     def train(self) -> None:
         """Run to the end of the plan."""
         while (self.offline_left or self.step < self.plan.total_steps) and not self.diverged.all():
@@ -65,7 +70,8 @@ class DeepTrainer:
 
     def policy(self, run: int = 0) -> Policy:
         """A copy of one run's policy as it stands."""
-        return build_policy(self.plan.agent, self.plan.features, self.policy_state(), run)
+        plan = self.plan
+        return build_policy(plan.agent, plan.features, self.policy_state(), run, str(self.device))
 
     @torch.inference_mode()
     def advance(self, limit: int) -> None:
@@ -88,8 +94,6 @@ class DeepTrainer:
                 # Each refit reads all of replay, so they come at doubling intervals.
                 if plan.learns_w and self.replay.written.bit_count() == 1:
                     self.set_weights(self.replay.contents())
-        if self.step == plan.total_steps and not self.offline_left:
-            self._freeze_diverged()
 
     def _collect(self, greedy: Array, epsilon: float) -> None:
         step = self.collector.play(greedy, epsilon)
@@ -153,14 +157,13 @@ class DeepTrainer:
 
     def metrics(self) -> dict[str, Array]:
         updates, self._updates_reported = self.updates - self._updates_reported, self.updates
-        with torch.inference_mode():
-            self._freeze_diverged()
+        self._freeze_diverged()
         loss = self.learner.loss_sum.cpu().numpy() / max(1, updates)
         self.learner.loss_sum.zero_()
         return {"loss/td": loss} if updates else {}
 
     def policy_state(self) -> State:
-        """The weights of the last check for divergence, which `metrics` and the last step make."""
+        self._freeze_diverged()
         encoder = to_state(self.encoder.tensors()) if self.encoder else {}
         return to_state(self.agent.tensors() | self._last_good.tensors()) | nest(encoder=encoder)
 
@@ -175,7 +178,8 @@ class DeepTrainer:
 
     def restore(self, state: State) -> None:
         policy, learner = part(state, "policy"), part(state, "learner")
-        fill(self.agent.tensors() | self._last_good.tensors(), policy)
+        fill(self.agent.tensors(), policy)
+        fill(self._last_good.tensors(), policy)
         if self.encoder:
             fill(self.encoder.tensors(), part(policy, "encoder"))
         fill(self._learner_tensors(), learner)
@@ -187,7 +191,6 @@ class DeepTrainer:
     def _learner_tensors(self) -> dict[str, Tensor]:
         optimiser = self.learner.optimiser
         return {
-            "online": self.agent.network.mlp.flat,
             "target": self.learner.target.flat,
             "adam_mean": optimiser.mean.flat,
             "adam_square": optimiser.square.flat,

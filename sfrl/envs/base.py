@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from sfrl.core.settings import Settings
 from sfrl.core.state import Array, State
 
@@ -58,12 +60,9 @@ class BatchEnv(ABC):
     def render(self, index: int, w: Array) -> Array:
         """A picture [height, width, 3] of one copy, playing the task w [feature]."""
 
-    def reference_actions(self, weights: Array) -> Array | None:
-        """A scripted controller's actions [env] for tasks [env, feature]: the score's 1.
-
-        None where there is no such controller; -1 for a task that it cannot play.
-        """
-        return None
+    def reference_actions(self, weights: Array) -> Array:
+        """A scripted controller's actions [env], for tasks [env, feature] that `has_reference`."""
+        raise TypeError(f"{type(self).__name__} has no scripted controller")
 
     def positions(self, obs: Array) -> Array | None:
         """The points [..., 2] that draw observations [..., obs] as a path, if any do."""
@@ -77,6 +76,9 @@ class EnvSettings(Settings):
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         """One copy per seed. `time_limit` replaces the one for training episodes."""
 
+    def spec(self) -> Spec:
+        return self.build([0]).spec
+
     def evaluation_steps(self) -> int:
         """The default for the longest episode in evaluation."""
         return 500
@@ -84,6 +86,10 @@ class EnvSettings(Settings):
     def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
         """The default training and held-out tasks, as names of features."""
         return list(feature_names), []
+
+    def has_reference(self, weights: Array) -> Array:
+        """[task] whether a scripted controller sets a score's 1, for tasks [task, feature]."""
+        return np.zeros(len(weights), bool)
 
     def goals(self, weights: Array) -> Array:
         """What a goal-conditioned DQN is told [task, goal] of tasks [task, feature]."""

@@ -69,9 +69,7 @@ class Reacher(BatchEnv):
         self._episode, self._elapsed = state["clock"].tolist()
 
     def reference_actions(self, weights: Array) -> Array:
-        actions = self._arm.control(self._angles, self._speeds, self._targets[weights.argmax(1)])
-        one_target = (np.count_nonzero(weights, axis=1) == 1) & (weights.max(1) > 0)
-        return np.where(one_target, actions, -1)
+        return self._arm.control(self._angles, self._speeds, self._targets[weights.argmax(1)])
 
     def positions(self, obs: Array) -> Array:
         tip = self._arm.fingertip(obs)

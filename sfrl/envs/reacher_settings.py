@@ -54,6 +54,10 @@ class ReacherSettings(EnvSettings):
     def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
         return list(feature_names[:TRAINING_TARGETS]), list(feature_names[TRAINING_TARGETS:])
 
+    def has_reference(self, weights: Array) -> Array:
+        one_target: Array = (np.count_nonzero(weights, axis=1) == 1) & (weights.sum(1) > 0)
+        return one_target
+
     def goals(self, weights: Array) -> Array:
         goals: Array = weights @ self.target_positions()
         return goals

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sfrl.core import gpi
 from sfrl.core.exploration import epsilon_greedy
+from sfrl.core.policy import Policy
 from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, spawn_seeds
 from sfrl.envs.base import BatchEnv, EnvSettings
@@ -79,3 +81,29 @@ class Arena:
             steps.append((obs, action, step.final_obs, step.features))
             obs = step.obs
         return Samples(*(np.concatenate(column)[:count] for column in zip(*steps, strict=True)))
+
+
+class PolicyController:
+    """Plays one task of `weights` [group, feature] per group: by GPI, or by one of `heads` each."""
+
+    def __init__(
+        self, policy: Policy, weights: Array, episodes: int, heads: Array | None = None
+    ) -> None:
+        self._policy, self._episodes = policy, episodes
+        self._groups = np.arange(len(weights)).repeat(episodes)
+        self._weights = weights[self._groups].astype(np.float32)
+        self._heads = None if heads is None else heads[self._groups]
+        self.followed = np.zeros((len(weights), len(policy.weights)))
+        """[group, head] steps on which each head gave the action."""
+        self.predicted = np.empty(0)
+        """[group] the discounted return that the policy expects from the start."""
+
+    def __call__(self, env: BatchEnv, obs: Array, playing: Array) -> Array:
+        q = self._policy.q(obs, self._weights)
+        if self._heads is not None:
+            q = np.take_along_axis(q, self._heads[:, None, None], 1)
+        actions, heads = gpi.improve(q)
+        np.add.at(self.followed, (self._groups, heads if self._heads is None else self._heads), playing)
+        if not len(self.predicted):
+            self.predicted = q.max((1, 2)).reshape(-1, self._episodes).mean(1, dtype=float)
+        return actions

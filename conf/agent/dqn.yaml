@@ -1,0 +1,3 @@
+# A goal-conditioned DQN: DqnSettings in sfrl/deep/settings.py
+defaults:
+  - /defaults/dqn@_here_

@@ -1,0 +1,3 @@
+# Deep successor features: SfdqnSettings in sfrl/deep/settings.py
+defaults:
+  - /defaults/sfdqn@_here_

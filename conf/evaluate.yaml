@@ -1,0 +1,21 @@
+defaults:
+  - app/common
+  - _self_
+  - override hydra/job_logging: none
+
+run_dir: null
+run: null  # one run's number, from 0; null is all of them
+device: cpu
+fit: false  # know the tasks only by their rewards, and report the fit's R²
+video: false
+
+# null keeps what the run was trained with.
+tasks: {train: null, validation: null, held_out: null}
+eval: {episodes: null, steps: null, epsilon: null, seed: null, gpi: null, fit_samples: null}
+
+hydra:
+  help:
+    template: |
+      Evaluate a trained run on any tasks: sfrl-evaluate run_dir=DIR [key=value ...]
+
+      $CONFIG

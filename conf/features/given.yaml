@@ -1,0 +1,3 @@
+# φ from the environment: GivenFeatures in sfrl/deep/settings.py
+defaults:
+  - /defaults/given@_here_

@@ -1,0 +1,2 @@
+# The run's folder alone: nothing leaves the machine.
+kind: local

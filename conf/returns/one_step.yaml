@@ -1,0 +1,2 @@
+# Exact off-policy.
+name: one_step

@@ -1,0 +1,22 @@
+"""Turning what a user can fix into one message and an exit code."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sfrl.core.errors import SfrlError
+from sfrl.runs.signals import Stopped
+
+
+@contextmanager
+def one_message(*also: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (SfrlError, OSError, *also) as error:
+        cause = error.__cause__ if isinstance(error, also) else None
+        sys.exit(f"error: {error}" + (f"\n{cause}" if cause else ""))
+    except Stopped as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(stop.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,23 @@
+"""evaluate.py and sfrl-evaluate."""
+
+from omegaconf import DictConfig
+
+from sfrl.cli import hydra_app
+from sfrl.core.errors import SfrlError
+from sfrl.report.tables import make_console
+from sfrl.runs.config import validated
+from sfrl.runs.inspection import Request, inspect
+
+
+def _evaluate(composed: DictConfig) -> None:
+    hydra_app.allow_local_modules()
+    tree = hydra_app.as_tree(composed)
+    if tree["run_dir"] in (None, ""):
+        raise SfrlError("name the run to evaluate: run_dir=DIR")
+    tree["run_dir"] = str(tree["run_dir"])
+    tree["eval"] = {key: value for key, value in tree["eval"].items() if value is not None}
+    inspect(validated(Request, tree), make_console())
+
+
+def main() -> None:
+    hydra_app.run("evaluate", _evaluate)

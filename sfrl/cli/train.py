@@ -1,0 +1,26 @@
+"""train.py and sfrl-train."""
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from sfrl.cli import hydra_app
+from sfrl.core.errors import SfrlError
+from sfrl.report.tables import make_console
+from sfrl.runs import training
+from sfrl.runs.config import Config, validated
+
+
+def _train(composed: DictConfig) -> None:
+    hydra_app.allow_local_modules()
+    tree, hydra = hydra_app.as_tree(composed), HydraConfig.get()
+    run_dir = tree.pop("run_dir")
+    if hydra.mode == RunMode.MULTIRUN:
+        run_dir = hydra.runtime.output_dir
+    if run_dir in (None, ""):
+        raise SfrlError("run_dir is empty: name a folder, or leave it out")
+    training.train(validated(Config, tree), str(run_dir), make_console())
+
+
+def main() -> None:
+    hydra_app.run("train", _train)

@@ -1,0 +1,105 @@
+"""Tasks as users write them, and as named weight vectors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.settings import MAX_TASKS
+from sfrl.core.state import Array
+
+MAX_WEIGHT = 1e30  # the networks work in float32
+
+
+@dataclass(frozen=True)
+class Tasks:
+    names: list[str]
+    weights: Array  # [task, feature]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __add__(self, other: "Tasks") -> "Tasks":
+        return Tasks(self.names + other.names, np.concatenate([self.weights, other.weights]))
+
+    def select(self, indices: Sequence[int] | Array) -> "Tasks":
+        return Tasks([self.names[i] for i in indices], self.weights[np.array(indices, int)])
+
+    def find(self, others: "Tasks") -> Array:
+        """For each of `others`, the first task here with the same weights, or -1."""
+        first = {tuple(w): i for i, w in reversed(list(enumerate(self.weights.tolist())))}
+        return np.array([first.get(tuple(w), -1) for w in others.weights.tolist()], int)
+
+    def without(self, others: "Tasks") -> "Tasks":
+        return self.select(np.flatnonzero(others.find(self) < 0))
+
+    def entries(self, features: Sequence[str]) -> list[Any]:
+        """The shortest entries that `parse_tasks` turns back into these tasks."""
+        entries: list[Any] = []
+        for name, w in zip(self.names, self.weights, strict=True):
+            if name != describe(w, features):
+                entries.append({"name": name, "w": w.tolist()})
+            else:
+                one_hot = np.count_nonzero(w) == 1 and w.sum() == 1
+                entries.append(name if one_hot else w.tolist())
+        return entries
+
+
+def describe(w: Array, features: Sequence[str]) -> str:
+    """A name for a task that was given none."""
+    used = np.flatnonzero(w)
+    if not 1 <= len(used) <= 3:
+        return "[" + ", ".join([f"{x:.3g}" for x in w[:12]] + ["…"] * (len(w) > 12)) + "]"
+    terms = [features[i] if w[i] == 1 else f"{w[i]:.3g} {features[i]}" for i in used]
+    return " + ".join(terms).replace("+ -", "− ")
+
+
+def parse_tasks(entries: Sequence[Any], features: Sequence[str], key: str) -> Tasks:
+    """Each entry is a feature's name, a weight vector, {feature: weight} or {name, w}."""
+    if len(entries) > MAX_TASKS:
+        raise SfrlError(f"{key} lists {len(entries):,} tasks, over the limit of {MAX_TASKS:,}")
+    parsed = [parse_task(entry, features, f"{key}[{i}]") for i, entry in enumerate(entries)]
+    weights = np.array([w for _, w in parsed]).reshape(len(parsed), len(features))
+    return Tasks([name for name, _ in parsed], weights)
+
+
+def parse_task(entry: Any, features: Sequence[str], where: str) -> tuple[str, Array]:
+    """A task's name and weights [feature]. Errors start with `where`."""
+    name = ""
+    if isinstance(entry, Mapping):
+        entry = dict(entry)
+        if "name" not in features:
+            name = " ".join(str(entry.pop("name", "")).split())
+        if set(entry) in ({"w"}, {"weights"}) and not set(entry) & set(features):
+            (entry,) = entry.values()
+    if not name.isprintable():
+        name = "".join(c if c.isprintable() or c == "\u200d" else "\ufffd" for c in name)
+    w = _weights({entry: 1} if isinstance(entry, str) else entry, features, where)
+    return name or describe(w, features), w
+
+
+def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
+    if isinstance(entry, Mapping) and entry:
+        if unknown := [name for name in entry if name not in features]:
+            known = ", ".join([*features[:20], *["…"] * (len(features) > 20)])
+            raise SfrlError(f"{where}: no feature is called {unknown[0]!r}. They are {known}.")
+        entry = [entry.get(name, 0) for name in features]
+    if not isinstance(entry, Sequence | np.ndarray):
+        raise SfrlError(
+            f"{where} is {entry!r}, but a task is a feature's name or a list of weights. "
+            "A list of one task has two pairs of brackets: [[1,0,...]]."
+        )
+    if len(entry) != len(features):
+        raise SfrlError(
+            f"{where} has length {len(entry)}, but needs one weight for each of the "
+            f"{len(features)} features"
+        )
+    for value in entry:
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise SfrlError(f"{where} holds {value!r}, which is not a number")
+        if not abs(value) < MAX_WEIGHT:
+            raise SfrlError(f"{where} holds {value}: weights must be finite, not NaN or huge")
+    return np.array(entry, float)

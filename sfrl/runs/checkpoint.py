@@ -1,0 +1,82 @@
+"""The checkpoint: one safetensors file, with a format version and a checksum for every array."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.state import Array, State
+
+FORMAT = 1
+RECORD = "record"
+
+
+class Checkpoint(NamedTuple):
+    record: dict[str, Any]  # plain JSON: the config, the metrics so far and the time spent
+    state: State
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a scratch path to write. `path` stays whole until that is safely on disk."""
+    # A folder of its own, so that the next write also clears what a killed one left.
+    scratch = path.with_name(".partial")
+    scratch.mkdir(exist_ok=True)
+    try:
+        yield scratch / path.name
+        with (scratch / path.name).open("rb+") as file:
+            os.fsync(file.fileno())
+        # safetensors makes its files private, which would lock colleagues out of a run.
+        (scratch / path.name).chmod(scratch.stat().st_mode & 0o666)
+        (scratch / path.name).replace(path)
+    except (OSError, SafetensorError) as error:
+        raise SfrlError(f"cannot write {path}: {error}. Any earlier version is whole.") from error
+    finally:
+        for leftover in scratch.iterdir():
+            leftover.unlink()
+        scratch.rmdir()
+
+
+def _checksum(array: Array) -> str:
+    layout = zlib.crc32(f"{array.dtype}{array.shape}".encode())
+    return str(zlib.crc32(array.reshape(-1).view(np.uint8).data, layout))
+
+
+def save(path: Path, checkpoint: Checkpoint) -> None:
+    arrays = {name: np.asarray(array, order="C") for name, array in checkpoint.state.items()}
+    arrays[RECORD] = np.frombuffer(json.dumps(checkpoint.record).encode(), np.uint8)
+    checksums = {name: _checksum(array) for name, array in arrays.items()}
+    with replacing(path) as scratch:
+        save_file(arrays, scratch, {"format": str(FORMAT), "checksums": json.dumps(checksums)})
+
+
+def load(path: Path, prefix: str = "") -> Checkpoint:
+    """Read the record, and the arrays whose names start with `prefix`."""
+    if not path.is_file():
+        raise SfrlError(f"there is no checkpoint at {path}")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            version = int(metadata["format"])
+            checksums = json.loads(metadata["checksums"]) if version == FORMAT else {}
+            names = [name for name in checksums if name.startswith(prefix) or name == RECORD]
+            arrays = {name: file.get_tensor(name) for name in names}
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise SfrlError(f"the checkpoint {path} is damaged: {error}") from error
+    if version != FORMAT:
+        raise SfrlError(
+            f"the checkpoint {path} has format {version}, and this sfrl reads format {FORMAT}. "
+            "Upgrade sfrl."
+        )
+    for name, array in arrays.items():
+        if _checksum(array) != checksums[name]:
+            raise SfrlError(f"the checkpoint {path} is damaged: {name} fails its checksum")
+    return Checkpoint(json.loads(arrays.pop(RECORD).tobytes()), arrays)

@@ -1,0 +1,163 @@
+"""Everything that defines a run."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, ValidationError, model_validator
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.estimators import ReturnSettings
+from sfrl.core.settings import MAX_RUNS, MAX_TASKS, Count, Fraction, Settings
+from sfrl.deep.settings import (
+    DEFAULT_GAMMA,
+    DeepSettings,
+    DqnSettings,
+    Execution,
+    GivenFeatures,
+    LearnedFeatures,
+    SfdqnSettings,
+)
+from sfrl.envs.four_room import FourRoomSettings
+from sfrl.envs.gym_adapter import GymnasiumSettings
+from sfrl.envs.random_walk import RandomWalkSettings
+from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.linear.settings import StudySettings, TransferSettings
+
+AnyEnv = ReacherSettings | GymnasiumSettings | FourRoomSettings | RandomWalkSettings
+AnyAgent = SfdqnSettings | DqnSettings | TransferSettings | StudySettings
+AnyFeatures = GivenFeatures | LearnedFeatures
+NonNegative = Annotated[int, Field(ge=0)]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")]
+
+TaskList = Any
+"""A list of tasks or a file's path, which `sfrl.runs.resolve` checks against the environment."""
+
+SPLITS = ("train", "validation", "held_out")
+S = TypeVar("S", bound=Settings)
+
+
+class SplitSettings(Settings):
+    train: TaskList = None
+    validation: TaskList = None
+    """What sweeps are judged on. By default the environment's standard training tasks."""
+    held_out: TaskList = None
+
+
+class TaskSettings(SplitSettings):
+    sampling: tuple[Annotated[float, Field(ge=0)], ...] | None = None
+    """Each training task's share of the experience."""
+    count: int | None = Field(default=None, ge=1, le=MAX_TASKS)
+    """How many tasks to draw at random (four-room)."""
+
+
+class EvalSettings(Settings):
+    every: Count | None = None
+    """Transitions between evaluations. By default an eighth of the schedule."""
+    episodes: int = Field(default=10, ge=1, le=100_000)
+    steps: Count | None = None
+    """The longest episode. By default the environment's choice."""
+    epsilon: Fraction = 0.03
+    seed: NonNegative = 0
+    gpi: bool = True
+    """If false, a task is played by the nearest source task's own policy."""
+    fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
+    """Transitions of random play, whose rewards a task's w is fitted to where it must be."""
+
+
+class LibrarySettings(Settings):
+    source: str | None = None
+    """A trained run's folder, whose heads and replay this run starts from."""
+    add: TaskList = None
+    updates: NonNegative = 3000
+    """Updates on the stored replay, before any new transition."""
+    limit: int | None = Field(default=None, ge=1, le=MAX_TASKS)
+    min_distance: float = Field(default=0.0, ge=0)
+
+
+class LoggerSettings(Settings):
+    kind: Literal["local", "wandb"] = "local"
+    project: str | None = None
+    entity: str | None = None
+    group: str | None = None
+    mode: Literal["online", "offline"] | None = None
+    """Unset values come from W&B's own environment variables."""
+
+
+class Config(Settings):
+    experiment: str = "reacher_sfdqn"
+    seed: int = Field(default=0, ge=0, lt=2**62)
+    runs: int = Field(default=1, ge=1, le=MAX_RUNS)
+    steps: int | None = Field(default=None, ge=0, le=10**12)
+    schedule_steps: NonNegative | None = None
+    """The length of every schedule. By default `steps` as it was when the run started."""
+    gamma: Fraction = DEFAULT_GAMMA
+
+    env: AnyEnv = Field(default_factory=ReacherSettings, discriminator="kind")
+    agent: AnyAgent = Field(default_factory=SfdqnSettings, discriminator="kind")
+    returns: ReturnSettings | None = None
+    features: Annotated[AnyFeatures, Field(discriminator="kind")] | None = None
+    tasks: TaskSettings = Field(default_factory=TaskSettings)
+    library: LibrarySettings = Field(default_factory=LibrarySettings)
+    eval: EvalSettings = Field(default_factory=EvalSettings)
+
+    device: Device = "auto"
+    execution: Execution = "eager"
+    checkpoint_seconds: float = Field(default=10.0, ge=0)
+    """The least time between checkpoints."""
+    logger: LoggerSettings = Field(default_factory=LoggerSettings)
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return tuple(range(self.seed, self.seed + self.runs))
+
+    def results_settings(self) -> dict[str, Any]:
+        """By dotted key, the settings that say what is computed, and not where or how."""
+        elsewhere = {"device", "execution", "checkpoint_seconds", "logger"}
+        return _flatten(self.model_dump(mode="json", exclude=elsewhere))
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        deep = isinstance(self.agent, DeepSettings)
+        idle = {
+            "returns": not deep and self.returns,
+            "features": not deep and self.features,
+            "tasks.sampling": not deep and self.tasks.sampling,
+            "execution": not deep and self.execution != "eager",
+            "device": not deep and self.device.startswith("cuda"),
+            "tasks.count": self.agent.kind != "linear" and self.tasks.count,
+            "library": self.agent.kind != "sfdqn" and self.library != LibrarySettings(),
+            "eval.gpi": self.agent.kind in ("dqn", "trace_study") and not self.eval.gpi,
+        }
+        for key, is_set in idle.items():
+            if is_set:
+                raise ValueError(f"{key} has no effect with agent={self.agent.kind}")
+        if self.library.source is None and self.library != LibrarySettings():
+            raise ValueError("library.source must name the run to grow")
+        return self
+
+
+def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        name = prefix + key
+        flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def validated(kind: type[S], values: Any) -> S:
+    """Build settings, or raise one message that names each bad key."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors()[:5]:
+            # Pydantic puts a union's tag, the group's `kind`, after the group's name.
+            path = problem["loc"]
+            if path[:1] in (("env",), ("agent",), ("features",)):
+                path = path[:1] + path[2:]
+            key, reason = ".".join(map(str, path)), problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                reason = "unknown key"
+            elif not isinstance(problem["input"], dict):
+                key += f"={problem['input']}"
+            problems.append(f"{key}: {reason}" if key else reason)
+        raise SfrlError("; ".join(problems)) from None

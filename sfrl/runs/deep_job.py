@@ -1,0 +1,95 @@
+"""SFDQN and DQN as a job."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from sfrl.core import machine
+from sfrl.core.policy import Policy
+from sfrl.core.state import State
+from sfrl.deep.execution import check_execution, resolve_device
+from sfrl.deep.growth import inherit
+from sfrl.deep.plan import Plan
+from sfrl.deep.policy import build_policy
+from sfrl.deep.settings import DeepSettings, DqnSettings, SfdqnSettings
+from sfrl.deep.trainer import DeepTrainer
+from sfrl.runs import library
+from sfrl.runs.config import Config
+from sfrl.runs.evaluation import Outcome
+from sfrl.runs.folder import Row
+from sfrl.runs.job import Job
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+THREADS_PER_RUN = 4  # one run's matrices are too small to keep more busy
+
+
+class DeepJob(Job):
+    trainer: DeepTrainer
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        assert isinstance(config.agent, SfdqnSettings | DqnSettings)
+        assert config.steps is not None
+        assert config.returns
+        assert config.features
+        source, sampling = config.library.source, config.tasks.sampling
+        self._plan = Plan(
+            env=config.env,
+            tasks=self.splits["train"].weights,
+            steps=config.steps,
+            seeds=config.seeds,
+            gamma=config.gamma,
+            agent=config.agent,
+            returns=config.returns,
+            features=config.features,
+            shares=None if sampling is None else np.array(sampling),
+            schedule_steps=config.schedule_steps,
+            stored_steps=library.stored_steps(source) if source else 0,
+            offline_updates=config.library.updates if source else 0,
+        )
+        self.steps = self._plan.total_steps
+        self._device = resolve_device(config.device)
+        check_execution(config.execution, self._device)
+        on_gpu = self._device.type == "cuda"
+        machine.require_memory(
+            self._plan.memory(),
+            torch.cuda.mem_get_info(self._device)[0] if on_gpu else machine.free_memory(),
+            "GPU" if on_gpu else "main",
+            "runs, steps, agent.capacity, agent.batch or the network's size",
+        )
+        self.evaluator.require_memory(self._plan.shape.nets(config.agent) * sum(self._plan.shape.sizes(config.agent)))
+
+    def start(self, state: State | None) -> None:
+        config = self.config
+        torch.set_num_threads(min(machine.threads(), THREADS_PER_RUN * config.runs))
+        self.trainer = DeepTrainer(self._plan, config.device, config.execution)
+        if state:
+            self.trainer.restore(state)
+        elif config.library.source:
+            inherit(self.trainer, library.read_source(config.library.source).state)
+
+    @staticmethod
+    def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
+        assert isinstance(config.agent, DeepSettings)
+        return build_policy(config.agent, config.features, state, run, device)
+
+    def evaluate(self, run: int) -> Outcome:
+        return self.evaluator.evaluate(self.trainer.policy(run))
+
+    def work(self) -> tuple[int, int]:
+        """An update on stored replay counts as a step of the copies."""
+        envs, offline = self._plan.agent.envs, self._plan.offline_updates
+        done = self.trainer.step + (offline - self.trainer.offline_left) * envs
+        return done, self.steps + offline * envs
+
+    def divergence_message(self) -> str:
+        return f"The loss went non-finite. Try a lower agent.lr than {self._plan.agent.lr:g}."
+
+    def figures(self, rows: Sequence[Row], first_run: Outcome) -> "dict[str, Figure]":
+        from sfrl.runs.pictures import curve_figures, path_figures
+
+        return curve_figures(rows) | path_figures(self.config.env, self.splits, first_run)

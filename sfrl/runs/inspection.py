@@ -1,0 +1,126 @@
+"""What evaluate.py does: a trained run on any tasks, and where GPI's result comes from."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from rich.console import Console
+
+from sfrl.core.policy import Policy
+from sfrl.core.settings import Settings
+from sfrl.core.tasks import Tasks, describe
+from sfrl.report.tables import Table, show
+from sfrl.runs.config import SPLITS, Config, Device, EvalSettings, SplitSettings
+from sfrl.runs.evaluation import Evaluator, task_splits
+from sfrl.runs.folder import new_folder, plain, save_figures, write_json
+from sfrl.runs.loading import TrainedRuns
+from sfrl.runs.resolve import load_tasks
+from sfrl.runs.results import MEASURES, TITLES, over_runs, shown_splits
+
+MAX_SOURCE_COLUMNS = 6
+
+
+class Request(Settings):
+    run_dir: str
+    run: int | None = None
+    device: Device = "cpu"
+    fit: bool = False
+    video: bool = False
+    tasks: SplitSettings = Field(default_factory=SplitSettings)
+    eval: EvalSettings = Field(default_factory=EvalSettings)
+    """Only the fields that are set replace the run's own."""
+
+
+def inspect(request: Request, console: Console) -> Path:
+    """Evaluate, and write the results to a new folder inside the run's."""
+    trained = TrainedRuns(request.run_dir)
+    runs = range(trained.config.runs) if request.run is None else [request.run]
+    policies = [trained.policy(run, request.device) for run in runs]
+    changed = request.eval.model_dump(exclude_unset=True)
+    config = trained.config.model_copy(update={"eval": trained.config.eval.model_copy(update=changed)})
+    splits, features = task_splits(config), config.env.spec().feature_names
+    heads = _head_names(config, splits["train"], policies)
+    for split in SPLITS:
+        if (listed := getattr(request.tasks, split)) is not None:
+            splits[split] = load_tasks(listed, features, f"tasks.{split}")
+    if not any(splits.values()):
+        splits["held_out"] = load_tasks(list(features), features, "tasks.held_out")
+    evaluator = Evaluator(config, splits, request.fit)
+    evaluator.require_memory(policies[0].weights.size * policies[0].actions)
+
+    outcomes = [evaluator.evaluate(policy, explain=True) for policy in policies]
+    summary = plain(
+        {
+            "steps": trained.record["step"],
+            "train_seconds": trained.record["train_seconds"],
+            "eval": config.eval.model_dump(exclude={"every"}),
+            "tasks": {split: tasks.names for split, tasks in splits.items()},
+            "heads": heads,
+            "runs": [
+                {"seed": config.seeds[run]} | outcome.results
+                for run, outcome in zip(runs, outcomes, strict=True)
+            ],
+        }
+    )
+    from sfrl.runs.pictures import path_figures, record_video
+
+    folder = new_folder(trained.folder.path / "evaluations")
+    write_json(folder / "summary.json", summary)
+    for split in shown_splits(summary["tasks"]):
+        for name, table in _tables(summary, split).items():
+            table.write_csv(folder / f"{split}_{name}.csv")
+            if len(table.headings) <= 2 + MAX_SOURCE_COLUMNS or name != "sources":
+                console.print(table)
+    save_figures(folder, path_figures(config.env, splits, outcomes[0]))
+    if request.video:
+        record_video(folder / "video.mp4", evaluator, policies[0])
+    console.print(f"The results are in {folder}", soft_wrap=True)
+    return folder
+
+
+def _head_names(config: Config, train: Tasks, policies: list[Policy]) -> list[str]:
+    if not policies[0].has_heads:
+        return []
+    weights = max((policy.weights for policy in policies), key=len)
+    named = train.names if config.agent.kind == "sfdqn" else []
+    if len(policies) == 1 and named and not policies[0].learned_features:
+        features = config.env.spec().feature_names
+        return named + [describe(w, features) for w in weights[len(named) :]]
+    return named + [f"head {index}" for index in range(len(named), len(weights))]
+
+
+def _tables(summary: dict[str, Any], split: str) -> dict[str, Table]:
+    """Means over the seeds."""
+    names, heads, title = summary["tasks"][split], summary["heads"], TITLES[split]
+
+    def mean(measure: str) -> Any:
+        return np.ma.masked_invalid(over_runs(summary, split, measure)).mean(0).filled(np.nan)
+
+    def table(title: str, columns: list[tuple[str, Any]]) -> Table:
+        rows = [[name, *(values[i] for _, values in columns)] for i, name in enumerate(names)]
+        return Table(title, ["task", *(heading for heading, _ in columns)], rows)
+
+    measures = MEASURES | {"predicted": "predicted"}
+    known = [(heading, x) for m, heading in measures.items() if np.isfinite(x := mean(m)).any()]
+    tables = {"results": table(title, known)}
+    if not heads:
+        return tables
+
+    def pick(values: Any, chosen: Any, form: Any = show) -> list[str]:
+        return [f"{heads[h]} ({form(row[h])})" for row, h in zip(values, chosen, strict=True)]
+
+    measure = "score" if np.isfinite(mean("score")).all() else "return"
+    alone, followed, distance = map(mean, (f"source_{measure}", "followed", "reward_distance"))
+    tables["heads"] = table(
+        f"{title}: the heads behind GPI",
+        [
+            ("most followed (steps)", pick(followed, np.nanargmax(followed, 1), "{:.0%}".format)),
+            ("nearest (reward distance)", pick(distance, np.nanargmin(distance, 1))),
+            (f"best alone ({measure})", pick(alone, np.nanargmax(alone, 1))),
+        ],
+    )
+    columns = [("GPI" if summary["eval"]["gpi"] else "nearest", mean(measure))]
+    columns += [(head, x) for head, x in zip(heads, alone.T, strict=True) if np.isfinite(x).any()]
+    tables["sources"] = table(f"{title}: {measure} beside each source policy alone", columns)
+    return tables

@@ -1,0 +1,76 @@
+"""What the training loop needs of each kind of agent, beyond its `Trainer`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sfrl.core.policy import Policy
+from sfrl.core.state import State
+from sfrl.core.trainer import Trainer
+from sfrl.report.tables import Table
+from sfrl.runs.config import Config
+from sfrl.runs.evaluation import Evaluator, Outcome, task_splits
+from sfrl.runs.folder import Row
+from sfrl.runs.results import summary_tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# By name, so that a deep run never loads Numba, nor a linear one torch.
+JOBS = {
+    "sfdqn": ("sfrl.runs.deep_job", "DeepJob"),
+    "dqn": ("sfrl.runs.deep_job", "DeepJob"),
+    "linear": ("sfrl.runs.linear_jobs", "TransferJob"),
+    "trace_study": ("sfrl.runs.linear_jobs", "StudyJob"),
+}
+
+
+def job_class(config: Config) -> "type[Job]":
+    module, name = JOBS[config.agent.kind]
+    kind: type[Job] = getattr(import_module(module), name)
+    return kind
+
+
+class Job(ABC):
+    """Built from a resolved config. The constructor checks it, and `start` allocates."""
+
+    trainer: Trainer
+    steps: int
+    """The transitions at which each run ends."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.splits = task_splits(config)
+        self.evaluator = Evaluator(config, self.splits)
+
+    @abstractmethod
+    def start(self, state: State | None) -> None:
+        """Build `trainer`, and continue from `state` if there is one."""
+
+    @staticmethod
+    @abstractmethod
+    def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
+        """From the `policy/` part of a trainer's state."""
+
+    @abstractmethod
+    def evaluate(self, run: int) -> Outcome:
+        """One run's results as it stands."""
+
+    @abstractmethod
+    def divergence_message(self) -> str:
+        """What went wrong, and which setting to change."""
+
+    @abstractmethod
+    def figures(self, rows: Sequence[Row], first_run: Outcome) -> "dict[str, Figure]":
+        """By file name."""
+
+    def work(self) -> tuple[int, int]:
+        """The work that is done, and all of it."""
+        return self.trainer.step, self.steps
+
+    def task_names(self) -> dict[str, list[str]]:
+        return {split: tasks.names for split, tasks in self.splits.items()}
+
+    def tables(self, summary: dict[str, Any]) -> list[Table]:
+        return summary_tables(summary)

@@ -1,0 +1,26 @@
+"""A trained policy from a run's folder."""
+
+from pathlib import Path
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.policy import Policy
+from sfrl.core.state import part
+from sfrl.runs import checkpoint
+from sfrl.runs.config import Config, validated
+from sfrl.runs.folder import RunFolder
+from sfrl.runs.job import job_class
+
+
+class TrainedRuns:
+    """The policies in a folder's checkpoint, which needs no other file."""
+
+    def __init__(self, run_dir: str | Path) -> None:
+        self.folder = RunFolder(run_dir)
+        self.record, state = checkpoint.load(self.folder.checkpoint, "policy/")
+        self.config = validated(Config, self.record["config"])
+        self._state = part(state, "policy")
+
+    def policy(self, run: int, device: str = "cpu") -> Policy:
+        if not 0 <= run < self.config.runs:
+            raise SfrlError(f"run={run}, but this folder holds runs 0 to {self.config.runs - 1}")
+        return job_class(self.config).load_policy(self.config, self._state, run, device)

@@ -1,0 +1,89 @@
+"""Which figures and video a run gets."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from sfrl.core.policy import Policy
+from sfrl.core.state import Array
+from sfrl.core.tasks import Tasks
+from sfrl.envs.arms import ARMS
+from sfrl.envs.base import BatchEnv, EnvSettings
+from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.report import reacher
+from sfrl.report.curves import Curve, learning_curves
+from sfrl.runs.evaluation import Evaluator, Outcome
+from sfrl.runs.folder import Row
+
+SHOWN_SPLITS = {"train": "training tasks", "held_out": "held-out tasks"}
+VIDEO_TASKS, VIDEO_STEPS, VIDEO_FPS = 16, 100, 25
+
+
+def curve(rows: Sequence[Row], name: str) -> Curve | None:
+    """A metric at the steps where every seed has it."""
+    by_step: dict[int, list[float]] = defaultdict(list)
+    for row in rows:
+        if row.get(name) is not None:
+            by_step[row["step"]].append(row[name])
+    seeds = max(map(len, by_step.values()), default=0)
+    steps = sorted(step for step, values in by_step.items() if len(values) == seeds)
+    return Curve(np.array(steps), np.array([by_step[s] for s in steps]).T) if steps else None
+
+
+def main_curve(rows: Sequence[Row], split: str) -> tuple[str, Curve] | None:
+    """A split's score if it has one, and else its return or error."""
+    curves = ((m, curve(rows, f"{split}/{m}_mean")) for m in ("score", "return", "error"))
+    return next(((measure, found) for measure, found in curves if found), None)
+
+
+def curve_figures(rows: Sequence[Row]) -> dict[str, Figure]:
+    panels: dict[str, dict[str, Curve]] = defaultdict(dict)
+    for split, label in SHOWN_SPLITS.items():
+        if found := main_curve(rows, split):
+            panels[found[0]][label] = found[1]
+    if loss := curve(rows, "loss/td"):
+        panels["TD loss"]["loss"] = loss
+    return {"learning_curves": learning_curves(panels)} if panels else {}
+
+
+def path_figures(env: EnvSettings, splits: dict[str, Tasks], outcome: Outcome) -> dict[str, Figure]:
+    """Each task's path in its first episode, where the environment can be drawn."""
+    positions = env.build([0]).positions
+    paths = {
+        title: [
+            reacher.Path(name, w, points)
+            for name, w, obs in zip(tasks.names, tasks.weights, outcome.paths[split], strict=True)
+            if (points := positions(obs)) is not None
+        ]
+        for split, title in SHOWN_SPLITS.items()
+        if (tasks := splits[split])
+    }
+    if not any(paths.values()):
+        return {}
+    assert isinstance(env, ReacherSettings)
+    return {"paths": reacher.fingertip_paths(paths, env.target_positions(), ARMS[env.arm].reach)}
+
+
+def record_video(path: Path, evaluator: Evaluator, policy: Policy) -> None:
+    """The start of one episode of each task, one after another."""
+    import imageio.v2 as imageio
+
+    arena = replace(evaluator.arena, episodes=1, steps=min(evaluator.arena.steps, VIDEO_STEPS))
+    told = evaluator.weights(policy)[0][:VIDEO_TASKS]
+    with imageio.get_writer(path, fps=VIDEO_FPS, macro_block_size=2) as video:
+
+        def film(w: Array, true_w: Array) -> None:
+            controller = evaluator.controller(policy, w[None], episodes=1)
+
+            def filming(env: BatchEnv, obs: Array, playing: Array) -> Array:
+                video.append_data(env.render(0, true_w))
+                return controller(env, obs, playing)
+
+            arena.play(1, filming)
+
+        for w, true_w in zip(told, evaluator.tasks.weights, strict=False):
+            film(w, true_w)

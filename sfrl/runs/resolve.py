@@ -1,0 +1,80 @@
+"""Filling in the settings whose defaults depend on the environment or on other settings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.settings import Settings
+from sfrl.core.tasks import Tasks, parse_tasks
+from sfrl.deep.settings import DEFAULT_RETURNS, DeepSettings, GivenFeatures
+from sfrl.runs.config import Config, TaskList
+from sfrl.runs.task_files import SUFFIXES, read_tasks
+
+DEFAULT_STEPS = 200_000
+STEPS_PER_DRAWN_TASK = 20_000
+EVALUATIONS = 8
+
+S = TypeVar("S", bound=Settings)
+
+
+def load_tasks(listed: TaskList, features: Sequence[str], key: str) -> Tasks:
+    """The tasks of a list, of a file, or of one feature's name."""
+    if isinstance(listed, str | Path) and listed not in features:
+        if Path(listed).suffix.lower() not in SUFFIXES:
+            raise SfrlError(
+                f"{key}={listed} is not a list, a feature, or a file that ends in "
+                + ", ".join(SUFFIXES)
+            )
+        return read_tasks(Path(listed).expanduser(), features)
+    single = isinstance(listed, str | dict | float | int)
+    return parse_tasks([listed] if single else [] if listed is None else listed, features, key)
+
+
+def with_defaults(settings: S, **defaults: Any) -> S:
+    """Fill the values that are None."""
+    unset = {key: value for key, value in defaults.items() if getattr(settings, key) is None}
+    return settings.model_copy(update=unset)
+
+
+def resolve(config: Config, saved: Config | None = None) -> Config:
+    """Leave nothing open, and spell the tasks out. Schedules keep the lengths that were `saved`."""
+    config = _resolve_tasks(config)
+    tasks = len(config.tasks.train) or config.tasks.count or 1
+    steps = tasks * STEPS_PER_DRAWN_TASK if config.agent.kind == "linear" else DEFAULT_STEPS
+    config = with_defaults(config, steps=steps)
+    config = with_defaults(config, schedule_steps=saved.schedule_steps if saved else config.steps)
+    if isinstance(config.agent, DeepSettings):
+        config = with_defaults(config, returns=DEFAULT_RETURNS, features=GivenFeatures())
+    every = -(-(config.schedule_steps or DEFAULT_STEPS) // EVALUATIONS)
+    evaluation = with_defaults(config.eval, every=every, steps=config.env.evaluation_steps())
+    return config.model_copy(update={"eval": evaluation})
+
+
+def _resolve_tasks(config: Config) -> Config:
+    features, given = config.env.spec().feature_names, config.tasks
+    standard_train, standard_held_out = config.env.standard_tasks(features)
+    if config.agent.kind == "linear":  # it draws its own tasks, unless they are listed
+        standard_train = []
+    elif config.agent.kind == "trace_study":
+        standard_held_out = []
+
+    def split(name: str, standard: list[str]) -> Tasks:
+        listed = getattr(given, name)
+        return load_tasks(standard if listed is None else listed, features, f"tasks.{name}")
+
+    train, held_out = split("train", standard_train), split("held_out", standard_held_out)
+    validation = split("validation", [] if config.agent.kind == "trace_study" else standard_train)
+    if not train and not given.count:
+        raise SfrlError("tasks.train is empty: name at least one task")
+    if given.sampling is not None and (len(given.sampling) != len(train) or not any(given.sampling)):
+        raise SfrlError(
+            f"tasks.sampling needs a share for each of the {len(train)} training tasks, not all 0"
+        )
+    splits = {
+        "train": train,
+        "validation": validation,
+        "held_out": held_out.without(train) if given.held_out is None else held_out,
+    }
+    entries = {name: tasks.entries(features) for name, tasks in splits.items()}
+    return config.model_copy(update={"tasks": given.model_copy(update=entries)})
