@@ -1,0 +1,1 @@
+"""Linear agents: bases, eligibility traces, QL, PRQL and SFQL. Settings load without Numba."""

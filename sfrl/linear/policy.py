@@ -1,0 +1,49 @@
+"""A trained four-room agent as plain NumPy."""
+
+import numpy as np
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.policy import Policy
+from sfrl.core.state import Array, State
+from sfrl.envs.four_room import SPEC
+from sfrl.linear.bases import features_of, room_basis
+from sfrl.linear.settings import TransferSettings
+
+
+class LinearPolicy(Policy):
+    """One run's heads, from the `policy/` part of a TransferTrainer's state.
+
+    The last head is the latest task's. QL and PRQL hold values, not ψ: they give the latest task's
+    Q whatever w is asked for.
+    """
+
+    obs_size, actions = SPEC.obs_size, SPEC.actions
+
+    def __init__(self, agent: TransferSettings, state: State, run: int) -> None:
+        self.has_psi = agent.algorithm == "sfql"
+        self.learned_features = agent.learned_features.size is not None
+        count = int(state["heads"][run])
+        heads = slice(0 if self.has_psi else count - 1, count)
+        self.weights = state["w"][run, heads] if self.has_psi else state["task"][run, None]
+        self._basis = room_basis(agent)
+        self._thetas = state["thetas"][run, heads]
+        self._feature_weights = state["feature_weights"][run]
+
+    def _predictions(self, obs: Array) -> Array:
+        return np.tensordot(features_of(self._basis, obs), self._thetas, (1, 3)).swapaxes(2, 3)
+
+    def _psi(self, obs: Array) -> Array:
+        if not self.has_psi:
+            raise SfrlError("QL and PRQL learn values, not ψ: use policy.q or policy.act")
+        return self._predictions(obs)
+
+    def _q(self, obs: Array, w: Array) -> Array:
+        return super()._q(obs, w) if self.has_psi else self._predictions(obs)[..., 0]
+
+    def _features(self, obs: Array, action: Array, next_obs: Array) -> Array:
+        if not self.learned_features:
+            return super()._features(obs, action, next_obs)
+        x = np.stack([features_of(self._basis, obs), features_of(self._basis, next_obs)], axis=1)
+        logits = np.tensordot(x, self._feature_weights, ((1, 2), (1, 2)))
+        phi: Array = (1 + np.tanh(logits / 2)) / 2  # the sigmoid, without overflow
+        return phi
