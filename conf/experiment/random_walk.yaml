@@ -13,6 +13,7 @@ tasks:
   train: [[-1, 1]]
 agent:
   basis:
+    kind: tabular
     size: 19
   methods:
     - td

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from sfrl.core.exact import successor_representation
 from sfrl.core.state import Array, State
 from sfrl.envs.base import BatchEnv, EnvSettings, Spec, Step
 
@@ -27,7 +28,7 @@ class RandomWalkSettings(EnvSettings):
         """The exact ψ [state, feature] of the policy that steps left or right at random."""
         transitions = (np.eye(self.states, k=-1) + np.eye(self.states, k=1)) / 2
         exits = np.eye(self.states)[:, [0, -1]] / 2
-        return np.linalg.solve(np.eye(self.states) - gamma * transitions, exits)
+        return successor_representation(transitions, gamma) @ exits
 
 
 class RandomWalk(BatchEnv):

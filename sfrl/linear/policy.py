@@ -7,6 +7,7 @@ from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State
 from sfrl.envs.four_room import SPEC
 from sfrl.linear.bases import features_of, room_basis
+from sfrl.linear.feature_model import FeatureModel, learned_features_of
 from sfrl.linear.settings import TransferSettings
 
 
@@ -27,7 +28,7 @@ class LinearPolicy(Policy):
         self.weights = state["w"][run, heads] if self.has_psi else state["task"][run, None]
         self._basis = room_basis(agent)
         self._thetas = state["thetas"][run, heads]
-        self._feature_weights = state["feature_weights"][run]
+        self._model = FeatureModel(state["feature_weights"][run], state["event_w"][run])
 
     def _predictions(self, obs: Array) -> Array:
         return np.tensordot(features_of(self._basis, obs), self._thetas, (1, 3)).swapaxes(2, 3)
@@ -43,7 +44,5 @@ class LinearPolicy(Policy):
     def _features(self, obs: Array, action: Array, next_obs: Array) -> Array:
         if not self.learned_features:
             return super()._features(obs, action, next_obs)
-        x = np.stack([features_of(self._basis, obs), features_of(self._basis, next_obs)], axis=1)
-        logits = np.tensordot(x, self._feature_weights, ((1, 2), (1, 2)))
-        phi: Array = (1 + np.tanh(logits / 2)) / 2  # the sigmoid, without overflow
-        return phi
+        x, next_x = features_of(self._basis, obs), features_of(self._basis, next_obs)
+        return learned_features_of(self._model, x, next_x)

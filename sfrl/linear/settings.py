@@ -30,7 +30,7 @@ class BasisSettings(Settings):
     A tabular basis without a size takes one-hot observations as they are.
     """
 
-    width: Annotated[float, Field(ge=1e-3)] = 0.1
+    width: Annotated[float, Field(ge=1e-3)] = 0.08
     """Radial: the σ of exp(-d²/2σ²), where each coordinate spans 1."""
 
     tilings: Count = 8

@@ -127,7 +127,8 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
             "thetas": thetas,
             "w": w,
             "task": self.tasks[:, max(self.step - 1, 0) // self._steps_per_task],
-            "feature_weights": np.stack([run.fit.weights for run in self._runs]),
+            "feature_weights": np.stack([run.fit.model.weights for run in self._runs]),
+            "event_w": np.stack([run.fit.model.event_w for run in self._runs]),
         }
 
 

@@ -7,6 +7,7 @@ from sfrl.core.state import Array
 from sfrl.envs.four_room import START_OBS
 from sfrl.envs.four_room_env import move
 from sfrl.linear.bases import Basis
+from sfrl.linear.feature_model import FeatureModel
 from sfrl.linear.gpi import Table, best_column, project, project_all
 from sfrl.linear.kernel import kernel
 from sfrl.linear.learned_features import write_learned
@@ -39,7 +40,8 @@ class Plan(NamedTuple):
     rule: Rule
     basis: Basis
     task: Array  # [feature] the true w, which the agent knows only through rewards
-    feature_weights: Array  # [h, 2, basis] of the learned φ; h = 0 if φ is given
+    feature_model: FeatureModel
+    w_directions: Array  # [feature, feature] w moves along φ times this
     solid_walls: bool
     gamma: float
     epsilon: float
@@ -186,14 +188,15 @@ def play(
             memory.scores[winner, 0] += reward
 
         if plan.successor_features:
-            if len(plan.feature_weights):
-                write_learned(plan.feature_weights, x, next_x, signal)
+            if len(plan.feature_model.weights):
+                write_learned(plan.feature_model, x, next_x, signal)
             else:
                 copy(signal, scratch.phi)
             change = plan.w_step_size * (reward - dot(signal, w))
             if not abs(change) < DIVERGED:
                 return False
-            add_scaled(w, change, signal)
+            for k in range(len(w)):
+                add_scaled(w, change * signal[k], plan.w_directions[k])
         else:
             signal[0] = reward
 

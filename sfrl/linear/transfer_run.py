@@ -110,7 +110,8 @@ class TransferRun:
             rule=Rule(CONTROL[agent.method], agent.step_size, agent.lam, agent.target_epsilon),
             basis=self._basis,
             task=self._tasks[task],
-            feature_weights=self.fit.weights,
+            feature_model=self.fit.model,
+            w_directions=self.fit.w_directions if self._ql_tasks else np.eye(self._tasks.shape[1]),
             solid_walls=self._env.solid_walls,
             gamma=float(self._gamma),
             epsilon=agent.epsilon,
@@ -130,7 +131,7 @@ class TransferRun:
         blocks = (SPEC.actions, self._basis.length)
         thetas = rng.normal(0, INITIAL_SD, (1, features, *blocks))
         if algorithm == "sfql":
-            any_event = self.fit.any_event_w if self._ql_tasks else 1.0
+            any_event = self.fit.model.event_w if self._ql_tasks else 1.0
             head_w = rng.normal(agent.initial_w * any_event, INITIAL_SD, (1, features))
         else:
             thetas += agent.initial_q_weight

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sfrl.core.state import Array
 from sfrl.envs.four_room import START_OBS, picture
+from sfrl.report.style import curve, legend, literal, panels
 
 
 class TransferCurves(NamedTuple):
@@ -20,19 +20,16 @@ class TransferCurves(NamedTuple):
 
 
 def transfer_figure(agents: Mapping[str, TransferCurves]) -> Figure:
-    """Figure 2 of Barreto et al. (2017). Bands are one standard error over the runs."""
-    figure = Figure(figsize=(11, 4.4), layout="constrained")
-    across, within = figure.subplots(1, 2, width_ratios=(3, 2))
-    for curves in agents.values():
+    """Figure 2 of Barreto et al. (2017), with 95% intervals over the runs."""
+    figure, (across, within) = panels(2, size=(5.5, 4.2))
+    for name, curves in agents.items():
         tasks = np.arange(1, curves.task_rewards.shape[1] + 1)
-        _mean_with_band(across, tasks, curves.task_rewards.cumsum(axis=1) / tasks)
+        curve(across, tasks, curves.task_rewards.cumsum(axis=1) / tasks)
         from_zero = np.pad(curves.within_task, ((0, 0), (1, 0)))
-        _mean_with_band(within, np.linspace(0, 100, from_zero.shape[1]), from_zero)
-    across.set(xlabel="Tasks trained", ylabel="Mean reward per task so far")
-    within.set(xlabel="Share of a task's transitions (%)", ylabel="Reward accumulated in the task")
-    legend = figure.legend(across.lines, agents, loc="outside right upper", frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+        curve(within, np.linspace(0, 100, from_zero.shape[1]), from_zero, label=literal(name))
+    across.set(xlabel="tasks trained", ylabel="mean reward per task so far")
+    within.set(xlabel="share of a task's transitions (%)", ylabel="reward accumulated in the task")
+    legend(within)
     return figure
 
 
@@ -48,12 +45,3 @@ def paths_figure(weights: Array, paths: Sequence[Array]) -> Figure:
         axes.set_title(f"w = ({', '.join(f'{x:.2g}' for x in w)})", fontsize=10)
     figure.supxlabel("Green gains reward and red loses it", fontsize=9)
     return figure
-
-
-def _mean_with_band(axes: Axes, x: Array, runs: Array) -> None:
-    mean = runs.mean(axis=0)
-    (line,) = axes.plot(x, mean, marker="o" if len(x) == 1 else None)
-    if len(runs) > 1:
-        error = runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
-        axes.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.2, lw=0)
-    axes.grid(alpha=0.3)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from sfrl.core.state import Array
 
-LABELS = {"rms_error": "RMS error over training", "return_per_episode": "Return per episode"}
+LABELS = {"rms_error": "RMS error over training", "return_per_episode": "return per episode"}
 
 
 def study_figure(
@@ -33,7 +33,7 @@ def study_figure(
     figure = Figure(figsize=(3.3 * columns + 1, 3.1 * rows), layout="constrained")
     colours = colormaps["viridis"](np.linspace(0, 0.92, len(lams)))
     for index, method in enumerate(methods):
-        axes = figure.add_subplot(rows, columns, index + 1, xlabel="Step size α")
+        axes = figure.add_subplot(rows, columns, index + 1, xlabel="step size α")
         axes.set_title(method, parse_math=False)
         for curve, colour in zip(means[index], colours, strict=True):
             axes.plot(sorted(step_sizes), curve, color=colour, marker=".")
@@ -42,7 +42,7 @@ def study_figure(
     labels = [f"λ = {lam:g}" for lam in sorted(lams)]
     figure.legend(figure.axes[0].lines, labels, loc="outside right upper", frameon=False)
 
-    axes = figure.add_subplot(rows, columns, len(methods) + 1, xlabel="λ", title="At the best α")
+    axes = figure.add_subplot(rows, columns, len(methods) + 1, xlabel="λ", title="at the best α")
     axes.plot(sorted(lams), best.T, marker=".")
     for text in axes.legend(axes.lines, methods, fontsize=7, frameon=False).get_texts():
         text.set_parse_math(False)

@@ -1,0 +1,11 @@
+# @package _global_
+# SFQL with the true features.
+defaults:
+  - override /env: four_room
+  - override /agent: linear
+  - override /returns: null
+  - override /features: null
+
+gamma: 0.95
+tasks:
+  count: 250

@@ -1,0 +1,14 @@
+# @package _global_
+# SFQL that learns by eligibility traces.
+defaults:
+  - override /env: four_room
+  - override /agent: linear
+  - override /returns: null
+  - override /features: null
+
+gamma: 0.95
+tasks:
+  count: 250
+agent:
+  method: watkins_dutch
+  lam: 0.8
