@@ -11,6 +11,7 @@ import numpy as np
 from sfrl.core.state import Array
 from sfrl.envs.base import BatchEnv, EnvSettings, Spec
 
+# Numba's cache holds these values: touch four_room_env.py after changing one.
 START = (0.03, 0.03)
 GOAL, GOAL_RADIUS = (1.0, 1.0), 0.1
 STRIDE, STRIDE_SD = 0.05, 0.005

@@ -18,6 +18,7 @@ def kernel(function: Function, *, fastmath: Collection[str] = ()) -> Function:
     """Compile `function` on first use, cache it on disk, and let it run without the GIL.
 
     A kernel cannot allocate. That spares it reference counts, which would cost more than its sums.
+    `fastmath` names the liberties that LLVM may take with floats.
     """
     # Numba notices a change to the function's own file only, not to the kernels that it calls.
     # It names the cache after the function, so a version in the name retires stale code.

@@ -127,7 +127,7 @@ class TransferSettings(LinearSettings):
     """The most finished tasks whose ψ is kept. If null, there is no limit."""
 
     library_distance: NonNegative = 0.0
-    """A finished task's ψ is dropped if its w is nearer than this to one that is kept."""
+    """A finished task's ψ is dropped if its w is within this distance of one that is kept."""
 
     learned_features: LearnedFeatureSettings = LearnedFeatureSettings()
 

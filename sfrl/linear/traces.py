@@ -110,7 +110,8 @@ def update(rule: Rule, learner: Learner, step: Transition, next_greedy: int) -> 
         target = step.signal[k] + step.discount * bootstrap
         if not rule.step_size * abs(target - q) < DIVERGED:
             return False
-        baseline = q if rule.method.baseline == CURRENT_Q else learner.baseline[k]
+        # At λ = 0 any baseline cancels, but only q does so without rounding.
+        baseline = q if rule.method.baseline == CURRENT_Q or rule.lam == 0 else learner.baseline[k]
         for action in range(first, last):
             block = learner.updated[k, action]
             add_scaled(block, rule.step_size * (target - baseline), trace[action])

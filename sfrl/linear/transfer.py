@@ -88,6 +88,8 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
         sizes = f"agent.step_size={agent.step_size:g}"
         if agent.algorithm == "sfql":
             sizes += f" or agent.w_step_size={agent.w_step_size:g}"
+        if agent.learned_features.size:
+            sizes += f" or agent.learned_features.step_size={agent.learned_features.step_size:g}"
         return f"The weights diverged. The step size is too large for this basis: lower {sizes}."
 
     def metrics(self) -> dict[str, Array]:

@@ -12,14 +12,7 @@ from sfrl.linear.learned_features import FeatureFit
 from sfrl.linear.methods import CONTROL, Rule
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.traces import NEW_EPISODE
-from sfrl.linear.transfer_loop import (
-    KEEP_SAMPLE,
-    UNIFORMS,
-    Memory,
-    Plan,
-    Scratch,
-    play,
-)
+from sfrl.linear.transfer_loop import KEEP_SAMPLE, UNIFORMS, Memory, Plan, Scratch, play
 
 BLOCK = 4000  # steps whose random numbers are drawn together
 INITIAL_SD = 0.01  # of fresh weights, and of each task's first w
@@ -77,8 +70,11 @@ class TransferRun:
 
     def state(self) -> State:
         progress = {"step": self.step, "diverged": self.diverged, "rewards": self.rewards}
-        arrays = nest(memory=self.memory._asdict(), progress=progress)  # type: ignore[arg-type]
-        return {key: np.array(x) for key, x in arrays.items()} | nest(fit=self.fit.state())
+        return nest(
+            progress={name: np.array(x) for name, x in progress.items()},
+            memory={name: x.copy() for name, x in self.memory._asdict().items()},
+            fit=self.fit.state(),
+        )
 
     def restore(self, state: State) -> None:
         progress = part(state, "progress")
