@@ -9,6 +9,7 @@ defaults:
 gamma: 0.95
 tasks:
   count: 250
+  held_out: [[0, 0, 0, 1], [1, -0.3, -0.3, 1], [-0.3, 1, -0.3, 1], [-0.3, -0.3, 1, 1]]
 agent:
   method: watkins_dutch
-  lam: 0.8
+  lam: 0.4

@@ -9,5 +9,6 @@ defaults:
 gamma: 0.95
 tasks:
   count: 250
+  held_out: [[0, 0, 0, 1], [1, -0.3, -0.3, 1], [-0.3, 1, -0.3, 1], [-0.3, -0.3, 1, 1]]
 agent:
   gpi: false

@@ -118,7 +118,7 @@ class TransferSettings(LinearSettings):
     w_step_size: Positive = 0.05
 
     initial_w: float = 0.5
-    """What SFQL expects of each object and of the goal when a task begins. The paper's is 0."""
+    """What SFQL expects of each object and of the goal at the start of a task."""
 
     w_refresh: Count = 50
     """SFQL learns w on every step, and acts on a copy that is renewed this often."""
