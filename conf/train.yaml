@@ -13,7 +13,7 @@ defaults:
   - override hydra/launcher: cores
 
 experiment: ${hydra:runtime.choices.experiment}
-run_dir: outputs/${experiment}/${now:%Y-%m-%d_%H-%M-%S_%f}
+run_dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
 
 hydra:
   sweep:

@@ -10,9 +10,10 @@ from sfrl.runs.signals import Stopped
 
 @contextmanager
 def one_message(*also: type[Exception]) -> Iterator[None]:
+    expected: tuple[type[Exception], ...] = (SfrlError, OSError, *also)
     try:
         yield
-    except (SfrlError, OSError, *also) as error:
+    except expected as error:
         cause = error.__cause__ if isinstance(error, also) else None
         sys.exit(f"error: {error}" + (f"\n{cause}" if cause else ""))
     except Stopped as stop:

@@ -1,6 +1,6 @@
 """evaluate.py and sfrl-evaluate."""
 
-from omegaconf import DictConfig
+from typing import Any
 
 from sfrl.cli import hydra_app
 from sfrl.core.errors import SfrlError
@@ -9,9 +9,7 @@ from sfrl.runs.config import validated
 from sfrl.runs.inspection import Request, inspect
 
 
-def _evaluate(composed: DictConfig) -> None:
-    hydra_app.allow_local_modules()
-    tree = hydra_app.as_tree(composed)
+def _evaluate(tree: dict[str, Any]) -> None:
     if tree["run_dir"] in (None, ""):
         raise SfrlError("name the run to evaluate: run_dir=DIR")
     tree["run_dir"] = str(tree["run_dir"])

@@ -10,7 +10,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="sfrl-report", description="Compare runs, grouped by what differs in their configs."
     )
-    parser.add_argument("dirs", nargs="+", type=Path, metavar="DIR", help="runs, or folders of runs")
+    parser.add_argument(
+        "dirs", nargs="+", type=Path, metavar="DIR", help="runs, or folders of runs"
+    )
     parser.add_argument("--out", type=Path, help="where to write (default: new, under outputs/)")
     parser.add_argument(
         "--normalise",

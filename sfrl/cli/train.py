@@ -1,8 +1,9 @@
 """train.py and sfrl-train."""
 
+from typing import Any
+
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
 
 from sfrl.cli import hydra_app
 from sfrl.core.errors import SfrlError
@@ -11,10 +12,8 @@ from sfrl.runs import training
 from sfrl.runs.config import Config, validated
 
 
-def _train(composed: DictConfig) -> None:
-    hydra_app.allow_local_modules()
-    tree, hydra = hydra_app.as_tree(composed), HydraConfig.get()
-    run_dir = tree.pop("run_dir")
+def _train(tree: dict[str, Any]) -> None:
+    run_dir, hydra = tree.pop("run_dir"), HydraConfig.get()
     if hydra.mode == RunMode.MULTIRUN:
         run_dir = hydra.runtime.output_dir
     if run_dir in (None, ""):

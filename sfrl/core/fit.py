@@ -13,7 +13,7 @@ class TaskFit(NamedTuple):
 
 
 def fit_weights(features: Array, reward: Array, ridge: float = 0.0) -> TaskFit:
-    """Minimise mean((φ·w − r)²) + ridge · ‖w‖² over `features` [sample, feature], `reward` [sample].
+    """Minimise mean((φ·w − r)²) + ridge · ‖w‖², for φ [sample, feature] and r [sample].
 
     R² is leave-one-out, so a fit that only memorises a few samples does not look good.
     """

@@ -13,7 +13,7 @@ Values = TypeVar("Values", Array, "Tensor")
 
 
 def q_values(psi: Values, w: Values) -> Values:
-    """Q_i(s, a) = ψ_i(s, a)·w: [..., head, action, feature] and [..., feature] to [..., head, action]."""
+    """Q [..., head, action] = ψ [..., head, action, feature] · w [..., feature]."""
     *batch, heads, actions, features = psi.shape
     q: Values = psi.reshape(*batch, heads * actions, features) @ w[..., None]
     return q.reshape(*q.shape[:-2], heads, actions)
@@ -36,8 +36,11 @@ def target_actions(psi: Tensor, weights: Tensor, gpi: bool) -> Tensor:
     Returns:
         [run, batch, head].
     """
+    runs, batch, heads, actions, features = psi.shape
     if not gpi:
-        return (psi * weights[:, None, :, None]).sum(-1).argmax(-1)
-    q = psi.flatten(1, 3).bmm(weights.mT).view(*psi.shape[:4], -1)
+        own = psi.transpose(1, 2).reshape(runs, heads, -1, features)
+        q = (weights.unsqueeze(2) @ own.mT).view(runs, heads, batch, actions)
+        return q.argmax(3).mT
+    q = psi.reshape(runs, -1, features).bmm(weights.mT).view(runs, batch, heads, actions, heads)
     # On a CPU, max is ten times faster than argmax along an inner axis.
     return q.amax(2).max(2).indices

@@ -39,7 +39,7 @@ def slot_for(w: Array, stored: Array, limit: int | None, min_distance: float) ->
 
 
 def blend(weights: Array, features: Array, neighbours: int, repulsion: float) -> Array:
-    """Two kinds of new task for each of `weights` [task, feature], as [task, neighbours + 1, feature].
+    """New tasks [task, neighbours + 1, feature] for each of `weights` [task, feature].
 
     A task is averaged with each of its nearest `neighbours`, which fills the gaps between tasks,
     and pushed away from its farthest, w_i − repulsion · w_j, which reaches beyond them.

@@ -13,7 +13,7 @@ from sfrl.core.state import Array
 
 def checked(name: str, values: ArrayLike, *shapes: tuple[int | None, ...]) -> Array:
     """`values` as finite float32 with one of `shapes`, in which None is any length."""
-    array = np.array(values, dtype=np.float32, order="C")
+    array = np.asarray(values).astype(np.float32, order="C")
     if not any(
         len(shape) == array.ndim
         and all(size in (None, got) for size, got in zip(shape, array.shape, strict=True))
@@ -33,7 +33,7 @@ class Policy(ABC):
     """[head, feature] each head's own task."""
     obs_size: int
     actions: int
-    has_heads = True
+    has_psi = True
     learned_features = False
     ridge = 0.0
     """The default penalty of `fit_task`."""

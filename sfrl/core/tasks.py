@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,7 @@ class Tasks:
 
 def describe(w: Array, features: Sequence[str]) -> str:
     """A name for a task that was given none."""
-    used = np.flatnonzero(w)
+    used = np.flatnonzero(w).tolist()
     if not 1 <= len(used) <= 3:
         return "[" + ", ".join([f"{x:.3g}" for x in w[:12]] + ["…"] * (len(w) > 12)) + "]"
     terms = [features[i] if w[i] == 1 else f"{w[i]:.3g} {features[i]}" for i in used]
@@ -98,8 +97,8 @@ def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
             f"{len(features)} features"
         )
     for value in entry:
-        if isinstance(value, bool) or not isinstance(value, Real):
+        if isinstance(value, bool) or not isinstance(value, int | float | np.number):
             raise SfrlError(f"{where} holds {value!r}, which is not a number")
-        if not abs(value) < MAX_WEIGHT:
+        if not -MAX_WEIGHT < value < MAX_WEIGHT:
             raise SfrlError(f"{where} holds {value}: weights must be finite, not NaN or huge")
     return np.array(entry, float)

@@ -11,11 +11,12 @@ class Trainer(Protocol):
     Results never depend on how the work is sliced, nor on a `state` and `restore` between slices.
     """
 
-    step: int
-    """Transitions so far, in each run."""
-
     diverged: Array
     """[run] True where the weights went non-finite. Such a run keeps its last good weights."""
+
+    @property
+    def step(self) -> int:
+        """Transitions so far, in each run."""
 
     def advance(self, limit: int) -> None:
         """Do a fraction of a second's work, stopping once `step` reaches `limit`."""

@@ -55,9 +55,14 @@ class Dqn(Agent):
             spread = torch.arange(batch, device=task.device)
             task = (task[:, :1] + spread) % self.weights.shape[1]
         goal = _of_task(self._goals, task).unsqueeze(1).expand(runs, steps, batch, -1)
-        reward = (windows.features * _of_task(self.weights, task).unsqueeze(1)).sum(-1, True)
-        inputs = (torch.cat([obs, goal], -1) for obs in (windows.obs, windows.next_obs))
-        return Problem(*inputs, features=reward)
+        reward = windows.reward
+        # A window of several steps may run past a change of task.
+        if self._relabel or steps > 1:
+            reward = (windows.features * _of_task(self.weights, task).unsqueeze(1)).sum(-1, True)
+        inputs, next_inputs = (
+            torch.cat([obs, goal], -1) for obs in (windows.obs, windows.next_obs)
+        )
+        return Problem(inputs, next_inputs, reward)
 
     def tensors(self) -> dict[str, Tensor]:
         return super().tensors() | {"goal_map": self._goal_map}

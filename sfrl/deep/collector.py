@@ -14,6 +14,8 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2
 class Collector:
     """Every run's copies of the environment, and which task each is playing."""
 
+    task: Array  # [run, env]
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._shape = runs, envs = len(plan.seeds), plan.agent.envs
@@ -26,7 +28,7 @@ class Collector:
         self.obs = self._env.reset().reshape(runs, envs, -1)
         self._episodes = np.zeros(self._shape, np.int64)
         self._follows = np.zeros(self._shape, bool)
-        self.task = self._assign_tasks()  # [run, env]
+        self._assign_tasks()
 
     def play(self, greedy: Array, epsilon: float) -> Transitions[Array]:
         """Step every copy, ε-greedily about `greedy` [run, env]. Columns are [run, env, width]."""
@@ -42,28 +44,32 @@ class Collector:
             follows=self._follows,
             probability=epsilon / actions + (1 - epsilon) * (action == greedy),
             task=self.task,
-            reward=np.vecdot(step.features, plan.tasks[self.task.ravel()]),
+            reward=np.vecdot(step.features, self._weights),
         )
         self.step += plan.agent.envs
         self.obs = step.obs.reshape(self.obs.shape)
         ended = (step.terminated | step.truncated).reshape(self._shape)
         self._follows = ~ended
-        self._episodes += ended
-        self.task = self._assign_tasks()
-        return Transitions(*(column.reshape(*self._shape, -1) for column in columns))
+        if ended.any() or self.step >= self._next_turn:
+            self._episodes += ended
+            self._assign_tasks()
+        return Transitions(*[column.reshape(*self._shape, -1) for column in columns])
 
-    def _assign_tasks(self) -> Array:
+    def _assign_tasks(self) -> None:
         """Tasks lie along [0, 1) by their shares, and each copy takes the one at its position."""
         plan, envs = self._plan, self._plan.agent.envs
         if plan.agent.order == "in_turn":
             # After the schedule, the last task with a share goes on.
-            length = max(1, plan.schedule)
-            progress = (min(self.step, length - 1) + 0.5) / length
-            position = np.full(self._shape, progress)
+            ends = (self._share_ends * max(1, plan.schedule)).round()
+            task = ends.searchsorted(min(self.step, ends[-1] - 1), "right")
+            self.task = np.full(self._shape, task)
+            self._next_turn = ends[task] if self.step < ends[-1] else np.inf
         else:
             # Even spacing that shifts each episode keeps the shares with any number of copies.
             position = ((np.arange(envs) + 0.5) / envs + self._episodes * GOLDEN_RATIO) % 1
-        return self._share_ends[:-1].searchsorted(position, "right")
+            self.task = self._share_ends[:-1].searchsorted(position, "right")
+            self._next_turn = np.inf
+        self._weights = plan.tasks[self.task.ravel()]
 
     def state(self) -> State:
         own = {"obs": self.obs, "episodes": self._episodes, "follows": self._follows}
@@ -75,4 +81,4 @@ class Collector:
         self.obs, self._episodes, self._follows = (
             state[name].copy() for name in ("obs", "episodes", "follows")
         )
-        self.task = self._assign_tasks()
+        self._assign_tasks()

@@ -46,11 +46,6 @@ class Agent(ABC):
         return self.network.tensors() | {"weights": self.weights}
 
 
-def _of_action(action: Tensor, features: int) -> Tensor:
-    """The index that gathers actions [run, batch, head] from ψ's action axis."""
-    return action.view(*action.shape, 1, 1).expand(-1, -1, -1, 1, features)
-
-
 class Learner:
     """Every head learns from every transition. No statistic crosses the run axis."""
 
@@ -58,33 +53,32 @@ class Learner:
         self, agent: Agent, replay: Replay, settings: DeepSettings, returns: ReturnSettings
     ) -> None:
         self._agent, self._replay, self._settings, self._returns = agent, replay, settings, returns
-        self._network = agent.network
-        self.target = agent.network.mlp.zeros_like()
-        self.optimiser = Adam(agent.network.mlp)
-        self.loss_sum = torch.zeros(self.target.runs, device=self.target.flat.device)
+        network = self._network = agent.network
+        self.target = network.mlp.zeros_like()
+        self.optimiser = Adam(network.mlp, terms=settings.batch * network.shape.features)
+        self.squared_error = torch.zeros(self.target.runs, 1, 1, device=self.target.flat.device)
+        """Summed over all samples, heads and features since it was last cleared."""
 
     def update(self, rows: Tensor, lr: Tensor) -> None:
-        """Learn from the windows that start at `rows` [run, batch].
+        """Lower each head's mean squared error on the windows that start at `rows` [run, batch].
 
         Shapes are fixed and nothing is read back to the host, so a graph can capture this.
         """
-        network = self._network
+        network, (runs, batch) = self._network, rows.shape
         windows = self._replay.windows(rows, self._returns.n)
         problem = self._agent.problem(windows)
-        _, heads, _, features = network.shape
-        action = windows.action.long().expand(-1, -1, -1, heads)
-        target = self.targets(windows, problem, action)[0]
+        target = self.targets(windows, problem)[0]
 
         psi, layers = network.forward(problem.inputs[:, 0], network.mlp)
-        taken = _of_action(action[:, 0], features)
-        error = psi.gather(3, taken).sub_(target.unsqueeze(3))
+        taken = windows.action[:, 0].long().view(runs, batch, 1, 1, 1).expand_as(target)
+        error = psi.gather(3, taken).sub_(target)
         if self._settings.normalise:
             error.div_(network.scale[:, :, :, :1])
-        self.loss_sum.add_(error.square().mean((1, 2, 3, 4)))
+        errors = error.view(runs, 1, -1)
+        self.squared_error.baddbmm_(errors, errors.mT)
 
-        # The gradient of each head's mean squared error. ψ is a view of the last layer, which the
-        # backward pass does not read, so that memory can hold it.
-        psi.zero_().scatter_(3, taken, error.mul_(2 / (rows.shape[1] * features)))
+        # ψ is a view of the last layer, whose values the backward pass does not need.
+        psi.zero_().scatter_(3, taken, error)
         self.optimiser.step(layers, layers[-1], lr)
         if self._settings.target_every == 1:
             self.move_target()
@@ -92,42 +86,42 @@ class Learner:
     def move_target(self) -> None:
         self.target.flat.lerp_(self._network.mlp.flat, self._settings.tau)
 
-    def targets(self, windows: Transitions[Tensor], problem: Problem, action: Tensor) -> Tensor:
-        """G [time, run, batch, head, feature], for `action` [run, time, batch, head]."""
+    def targets(self, windows: Transitions[Tensor], problem: Problem) -> Tensor:
+        """G [time, run, batch, head, 1, feature], which lines up with ψ's action axis."""
         settings, agent, estimator = self._settings, self._agent, self._returns.estimator
-        _, steps, batch, _ = action.shape
-        _, _, actions, features = self._network.shape
+        runs, steps, batch, _ = windows.action.shape
+        _, heads, actions, features = self._network.shape
         epsilon = settings.target_epsilon
 
-        def by_time(x: Tensor) -> Tensor:
-            """[run, time × batch, ...] to [time, run, batch, ...]."""
-            return x.unflatten(1, (-1, batch)).transpose(0, 1)
+        def by_time(x: Tensor, *widths: int) -> Tensor:
+            return x.view(runs, steps, batch, *widths).transpose(0, 1)
 
         def column(x: Tensor) -> Tensor:
-            """[run, time, batch, width] to [time, run, batch, 1, width], to broadcast over heads."""
-            return x.transpose(0, 1).unsqueeze(3)
+            return by_time(x, 1, 1, x.shape[-1])
 
         next_inputs = problem.next_inputs.flatten(1, 2)
-        psi, _ = self._network.forward(next_inputs, self.target)
-        chooser = self._network(next_inputs) if settings.double else psi
-        greedy = gpi.target_actions(chooser, agent.head_weights, agent.target_gpi)
-        v = psi.gather(3, _of_action(greedy, features)).squeeze(3)
-        v = by_time(v.lerp_(psi.mean(3), epsilon) if epsilon else v)
+        next_psi, _ = self._network.forward(next_inputs, self.target)
+        chooser = self._network(next_inputs) if settings.double else next_psi
+        greedy = by_time(
+            gpi.target_actions(chooser, agent.head_weights, agent.target_gpi), heads, 1, 1
+        )
+        psi = by_time(next_psi, heads, actions, features)
+        v = psi.gather(4, greedy.expand(-1, -1, -1, -1, -1, features))
+        if epsilon:
+            v.lerp_(psi.mean(4, keepdim=True), epsilon)
 
         trace = baseline = v[:-1]
         if steps > 1:
-            trace = column(windows.follows)[1:]
-            next_action = action[:, 1:].flatten(1, 2)
+            trace, next_action = column(windows.follows)[1:], column(windows.action)[1:]
             if self._returns.lam is not None:
                 trace = trace * self._returns.lam
             if estimator.correction:
-                pi = (next_action == greedy[:, :-batch]) * (1 - epsilon) + epsilon / actions
+                pi = (next_action == greedy[:-1]) * (1 - epsilon) + epsilon / actions
                 # Rows that are not written yet hold μ = 0.
                 mu = column(windows.probability)[1:].clamp(min=1e-30)
-                trace = trace * estimator.correction(by_time(pi).unsqueeze(4), mu)
+                trace = trace * estimator.correction(pi, mu)
             if estimator.subtracts_q:
-                q = psi[:, :-batch].gather(3, _of_action(next_action, features))
-                baseline = by_time(q.squeeze(3))
+                baseline = psi[:-1].gather(4, next_action.long().expand_as(baseline))
         return multi_step_returns(
             column(problem.features), column(windows.discount), v, trace, baseline
         )

@@ -5,7 +5,8 @@ weights share one flat tensor, the backward pass is written out, and Adam is a s
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -14,21 +15,11 @@ from torch import Tensor
 
 from sfrl.deep.settings import Activation
 
-
-def _tanh(x: Tensor) -> Tensor:
-    # 2σ(2x) − 1 is tanh, and on a CPU less than half its cost.
-    return x.add_(x).sigmoid_().mul_(2).sub_(1)
-
-
-def _relu_backward(gradient: Tensor, output: Tensor) -> Tensor:
-    result: Tensor = torch.ops.aten.threshold_backward.default(gradient, output, 0)
-    return result
-
-
-ACTIVATIONS = {
-    "relu": (torch.relu_, _relu_backward),
-    "tanh": (_tanh, torch.ops.aten.tanh_backward.default),
+ACTIVATION_BACKWARD: dict[Activation, Callable[[Tensor, Tensor], Tensor]] = {
+    "relu": partial(torch.ops.aten.threshold_backward.default, threshold=0),
+    "tanh": torch.ops.aten.tanh_backward.default,
 }
+"""From the gradient at an activation's output, and that output, to the gradient at its input."""
 
 
 def parameter_count(sizes: Sequence[int]) -> int:
@@ -47,13 +38,15 @@ class StackedMlp:
         device: torch.device,
     ) -> None:
         self.runs, self.nets, self.sizes, self.activation = runs, nets, sizes, activation
-        self._activate, self._activation_backward = ACTIVATIONS[activation]
+        self._activation_backward = ACTIVATION_BACKWARD[activation]
+        self._minus_one = torch.tensor(-1.0, device=device)  # a number is converted on every use
         self.flat = torch.zeros(runs * nets * parameter_count(sizes), device=device)
         shapes = [(runs * nets, rows, out) for n, out in pairwise(sizes) for rows in (n, 1)]
         blocks = self.flat.split([math.prod(shape) for shape in shapes])
         views = [block.view(shape) for block, shape in zip(blocks, shapes, strict=True)]
         self.weights = views[0::2]  # per layer [copy, in, out]
         self.biases = views[1::2]  # per layer [copy, 1, out]
+        self._transposed = [weight.mT for weight in self.weights]
 
     def zeros_like(self) -> "StackedMlp":
         return StackedMlp(self.runs, self.nets, self.sizes, self.activation, self.flat.device)
@@ -75,13 +68,11 @@ class StackedMlp:
                     block.copy_(torch.from_numpy(random.uniform(-bound, bound, block.shape)))
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        """The input [copy, batch, in], each hidden layer, and last the output [copy, batch, out]."""
+        """The input [copy, batch, in], each hidden layer, and the output [copy, batch, out]."""
         layers = [x]
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            if len(layers) > 1:
-                self._activate(layers[-1])
-            layers.append(torch.baddbmm(bias, layers[-1], weight))
-        return layers
+        for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+            layers.append(self._hidden_layer(bias, layers[-1], weight))
+        return [*layers, torch.baddbmm(self.biases[-1], layers[-1], self.weights[-1])]
 
     def backward(self, layers: list[Tensor], gradient: Tensor, into: "StackedMlp") -> None:
         """Carry the output's `gradient` back through `forward`'s layers to every weight's."""
@@ -89,31 +80,44 @@ class StackedMlp:
             torch.bmm(layers[index].mT, gradient, out=into.weights[index])
             torch.sum(gradient, 1, keepdim=True, out=into.biases[index])
             if index > 0:
-                gradient = gradient.bmm(self.weights[index].mT)
+                gradient = gradient.bmm(self._transposed[index])
                 gradient = self._activation_backward(gradient, layers[index])
+
+    def _hidden_layer(self, bias: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+        if self.activation == "relu":
+            return torch.baddbmm(bias, x, weight).relu_()
+        # tanh(z) = 2σ(2z) − 1, which on a CPU costs a third as much.
+        sigmoid = torch.baddbmm(bias, x, weight, beta=2, alpha=2).sigmoid_()
+        return torch.add(self._minus_one, sigmoid, alpha=2, out=sigmoid)
 
 
 class Adam:
     """`torch.optim.Adam` at its defaults. It is elementwise, so runs stay independent."""
 
-    def __init__(self, mlp: StackedMlp) -> None:
+    def __init__(self, mlp: StackedMlp, terms: int) -> None:
+        """The loss is a mean of `terms` squared errors."""
         self._mlp = mlp
+        # Its gradient is the errors' times 2 / terms. To Adam, that factor is only a change of ε.
+        self._epsilon = 1e-8 * terms / 2
         self.gradient, self.mean, self.square = (mlp.zeros_like() for _ in range(3))
         self.count = torch.zeros((), device=mlp.flat.device)
 
-    def step(self, layers: list[Tensor], gradient: Tensor, lr: Tensor) -> None:
-        """Descend, given a forward pass and its output's gradient. `lr` is a scalar tensor."""
-        self._mlp.backward(layers, gradient, self.gradient)
+    def step(self, layers: list[Tensor], error: Tensor, lr: Tensor) -> None:
+        """Descend, given a forward pass and its output's error. `lr` is a scalar tensor."""
+        self._mlp.backward(layers, error, self.gradient)
         self.count.add_(1)
         torch._fused_adam_(
-            *([mlp.flat] for mlp in (self._mlp, self.gradient, self.mean, self.square)),
+            [self._mlp.flat],
+            [self.gradient.flat],
+            [self.mean.flat],
+            [self.square.flat],
             [],
             [self.count],
             lr=lr,
             beta1=0.9,
             beta2=0.999,
             weight_decay=0.0,
-            eps=1e-8,
+            eps=self._epsilon,
             amsgrad=False,
             maximize=False,
         )

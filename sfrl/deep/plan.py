@@ -12,7 +12,14 @@ from sfrl.core.state import Array
 from sfrl.deep.mlp import parameter_count
 from sfrl.deep.network import Shape
 from sfrl.deep.replay import Transitions, column_widths
-from sfrl.deep.settings import DEFAULT_GAMMA, DEFAULT_RETURNS, DqnSettings, GivenFeatures, LearnedFeatures, SfdqnSettings
+from sfrl.deep.settings import (
+    DEFAULT_GAMMA,
+    DEFAULT_RETURNS,
+    DqnSettings,
+    GivenFeatures,
+    LearnedFeatures,
+    SfdqnSettings,
+)
 from sfrl.envs.base import EnvSettings, Spec
 
 WARMUP = 1000
@@ -82,6 +89,16 @@ class Plan:
             usual = WARMUP_FOR_FEATURES if self.features.kind == "learned" else WARMUP
             wanted = max(1, min(usual, self.schedule // 4))
         return wanted + -wanted % self.agent.envs
+
+    @cached_property
+    def fit_steps(self) -> frozenset[int]:
+        """When replay is read whole: after the warm-up and, to refit φ̃ or w, as it doubles."""
+        doublings = [self.warmup << k for k in range(40)] if self.needs_statistics else []
+        if isinstance(self.features, LearnedFeatures):
+            # ψ needs the second half of training to settle on the last φ̃.
+            later = [step for step in doublings[1:] if step <= self.schedule // 2]
+            return frozenset([self.warmup, *later][: self.features.rounds])
+        return frozenset(doublings if self.learns_w else doublings[:1])
 
     @cached_property
     def scheduled_updates(self) -> int:

@@ -52,7 +52,7 @@ class LearnedPolicy(SfdqnPolicy):
         self, settings: DeepSettings, features: LearnedFeatures, state: State, device: torch.device
     ) -> None:
         super().__init__(settings, state, device)
-        tasks = state[f"encoder/bias{len(features.hidden) + 2}"].shape[-1]
+        tasks = state["encoder/components"].shape[1]
         self._encoder = Encoder(features, self.obs_size, self.actions, tasks, 1, device)
         fill(self._encoder.tensors(), part(state, "encoder"))
         self.ridge = features.ridge
@@ -66,7 +66,7 @@ class LearnedPolicy(SfdqnPolicy):
 class DqnPolicy(SfdqnPolicy):
     """`q` has a single head."""
 
-    has_heads = False
+    has_psi = False
 
     def __init__(self, settings: DeepSettings, state: State, device: torch.device) -> None:
         super().__init__(settings, state, device)

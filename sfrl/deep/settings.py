@@ -7,7 +7,7 @@ from pydantic import Field
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_FEATURES, MAX_REPLAY, Count, Fraction, Positive, Settings
 
-DEFAULT_GAMMA = 0.7
+DEFAULT_GAMMA = 0.65
 DEFAULT_RETURNS = ReturnSettings(name="lambda", n=2, lam=0.5)
 
 Activation = Literal["relu", "tanh"]
@@ -36,8 +36,8 @@ class DeepSettings(Settings):
     batch: Count = 128
     updates: Count = 1
     """Updates per step of the copies."""
-    lr: Positive = 3e-3
-    lr_final: Fraction = 0.0
+    lr: Positive = 5e-3
+    lr_final: Fraction = 0.01
     """The share of `lr` that is left at the end of its linear schedule."""
     tau: float = Field(default=0.05, gt=0, le=1)
     """How far the target network moves to the online one, every `target_every` updates."""
@@ -76,14 +76,19 @@ class GivenFeatures(Settings):
 
 
 class LearnedFeatures(Settings):
-    """φ̃ is learned from the training tasks' scalar rewards during the warm-up, then frozen."""
+    """φ̃ is learned from the training tasks' scalar rewards early in training, then frozen."""
 
     kind: Literal["learned"] = "learned"
-    width: int = Field(default=16, ge=2, le=MAX_FEATURES)
+    width: int = Field(default=24, ge=2, le=MAX_FEATURES)
     hidden: Widths = (64, 64)
-    bottleneck: Count = 3
-    updates: Count = 4000
+    sparsity: float = Field(default=0.3, ge=0)
+    """How hard the network is pushed to drop the inputs that rewards do not depend on."""
+    rounds: Count = 3
+    """Fits: one after the warm-up, and one more each time that the experience has doubled."""
+    smoothing: Positive = 0.1
+    """How far the tip of each radial feature is rounded, in standard deviations of reward."""
+    updates: Count = 6000
     batch: Count = 256
     lr: Positive = 1e-2
-    ridge: float = Field(default=1e-4, ge=0)
+    ridge: float = Field(default=1e-5, ge=0)
     """The penalty on ‖w‖² when a task is fitted."""

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sfrl.core.fit import fit_weights
 from sfrl.core.library import blend
+from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms, generator
 from sfrl.deep.agents import Dqn, Sfdqn
@@ -21,7 +22,6 @@ from sfrl.deep.policy import build_policy
 from sfrl.deep.replay import Replay, Transitions
 from sfrl.deep.settings import DqnSettings, Execution, LearnedFeatures, SfdqnSettings
 from sfrl.deep.tensors import fill, to_state
-from sfrl.core.policy import Policy
 
 SLICE_SECONDS = 0.1
 UPDATES_PER_CHECK = 100
@@ -84,24 +84,21 @@ class DeepTrainer:
                 break
             elif self.step < plan.warmup:
                 self._collect(np.zeros_like(self.collector.task), epsilon=1.0)
-                if self.step == plan.warmup:
-                    self._end_warmup()
             else:
                 obs, task = map(torch.from_numpy, (self.collector.obs, self.collector.task))
                 self._collect(self._greedy(obs, task).cpu().numpy(), plan.agent.epsilon)
                 for _ in range(plan.agent.updates):
                     self._learn()
-                # Each refit reads all of replay, so they come at doubling intervals.
-                if plan.learns_w and self.replay.written.bit_count() == 1:
-                    self.set_weights(self.replay.contents())
 
     def _collect(self, greedy: Array, epsilon: float) -> None:
         step = self.collector.play(greedy, epsilon)
         if self.encoder:
-            # The environment's φ stops here. Those of the warm-up are encoded when it ends.
+            # The environment's φ stops here. A fit of the encoder recomputes all that are stored.
             inputs = (self._tensor(x) for x in (step.obs, step.action, step.next_obs))
             step = step._replace(features=self.encoder(*inputs).cpu().numpy())
         self.replay.add(step)
+        if self.step in self.plan.fit_steps:
+            self._fit_to_replay()
 
     def _learn(self) -> None:
         settings = self.plan.agent
@@ -114,13 +111,16 @@ class DeepTrainer:
         if self.updates % UPDATES_PER_CHECK == 0:
             self._freeze_diverged()
 
-    def _end_warmup(self) -> None:
+    def _fit_to_replay(self) -> None:
+        """Set all that depends on data: φ̃, the heads' tasks and the network's scales."""
         data = self.replay.contents()
         if self.encoder:
             self.encoder.fit(data, self.plan.seeds)
             data = data._replace(features=self.encoder(data.obs, data.action, data.next_obs))
             self.replay.overwrite_features(data.features)
         self.set_weights(data)
+        if self.step > self.plan.warmup and not self.encoder:
+            return  # φ is as it was, so ψ's scales hold
         problem = self.agent.problem(Transitions(*(column.unsqueeze(1) for column in data)))
         self.agent.network.calibrate(problem.inputs[:, 0], problem.features[:, 0], data.discount)
 
@@ -147,7 +147,7 @@ class DeepTrainer:
         network = self.agent.network
         # Weights can still be finite when what they compute is not.
         probe = network(network.input_mean + network.input_scale).flatten(1).square().sum(1)
-        self.diverged |= ~(probe + self.learner.loss_sum).isfinite().cpu().numpy()
+        self.diverged |= ~(probe + self.learner.squared_error.view(-1)).isfinite().cpu().numpy()
         if not self.diverged.any():
             self._last_good.flat.copy_(network.mlp.flat)
             return
@@ -158,8 +158,9 @@ class DeepTrainer:
     def metrics(self) -> dict[str, Array]:
         updates, self._updates_reported = self.updates - self._updates_reported, self.updates
         self._freeze_diverged()
-        loss = self.learner.loss_sum.cpu().numpy() / max(1, updates)
-        self.learner.loss_sum.zero_()
+        terms = self.plan.agent.batch * self.plan.shape.heads * self.plan.shape.features
+        loss = self.learner.squared_error.view(-1).cpu().numpy() / max(1, updates * terms)
+        self.learner.squared_error.zero_()
         return {"loss/td": loss} if updates else {}
 
     def policy_state(self) -> State:
@@ -195,7 +196,7 @@ class DeepTrainer:
             "adam_mean": optimiser.mean.flat,
             "adam_square": optimiser.square.flat,
             "adam_count": optimiser.count,
-            "loss_sum": self.learner.loss_sum,
+            "squared_error": self.learner.squared_error,
         }
 
     def _build_agent(self) -> Agent:

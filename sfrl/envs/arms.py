@@ -33,7 +33,7 @@ class Arm:
         return tip
 
     def control(self, angles: Array, speeds: Array, goals: Array) -> Array:
-        """Actions [env] that bring joints [env, 2] to goals [env] (x + iy) by inverse kinematics."""
+        """Actions [env] that take joints [env, 2] to goals [env], x + iy, by inverse kinematics."""
         cosine = (np.abs(goals) ** 2 - self.upper**2 - self.lower**2) / (
             2 * self.upper * self.lower
         )

@@ -39,7 +39,8 @@ class GymnasiumSettings(EnvSettings):
 
     def evaluation_steps(self) -> int:
         with self.make(self.time_limit) as env:
-            return (env.spec and env.spec.max_episode_steps) or UNLIMITED_EVALUATION_STEPS
+            spec = env.spec
+        return (spec.max_episode_steps if spec else None) or UNLIMITED_EVALUATION_STEPS
 
     def make(self, time_limit: int | None, **extra: str) -> Env:
         if self.id is None:

@@ -43,7 +43,7 @@ class ReacherSettings(EnvSettings):
         """[target, 2]"""
         if self.targets is not None:
             return np.array(self.targets)
-        return np.array(STANDARD_TARGETS) * (ARMS[self.arm].reach / ARMS["control_suite"].reach)
+        return np.multiply(STANDARD_TARGETS, ARMS[self.arm].reach / ARMS["control_suite"].reach)
 
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         from sfrl.envs.reacher import Reacher

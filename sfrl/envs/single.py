@@ -15,7 +15,7 @@ from sfrl.envs.reacher_settings import ReacherSettings
 NO_TIME_LIMIT = 2**62  # Gymnasium's own wrapper keeps the time
 
 
-class SingleEnv(gymnasium.Env[Array, int]):
+class SingleEnv(gymnasium.Env[Array, Any]):
     """The reward is φ·w for one task, and φ is in `info["features"]`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 50}  # noqa: RUF012
@@ -25,7 +25,9 @@ class SingleEnv(gymnasium.Env[Array, int]):
         spec = settings.spec()
         self.w = parse_task(task, spec.feature_names, "task")[1]
         largest = np.finfo(np.float32).max
-        low, high = (x.clip(-largest, largest).astype(np.float32) for x in (spec.obs_low, spec.obs_high))
+        low, high = (
+            x.clip(-largest, largest).astype(np.float32) for x in (spec.obs_low, spec.obs_high)
+        )
         self.observation_space = gymnasium.spaces.Box(low, high)
         self.action_space = gymnasium.spaces.Discrete(spec.actions)
         self._batch: BatchEnv
@@ -42,7 +44,13 @@ class SingleEnv(gymnasium.Env[Array, int]):
             raise SfrlError(f"the action {action!r} is not in {self.action_space}")
         step = self._batch.step(np.array([action]))
         obs, features = step.final_obs[0].astype(np.float32), step.features[0]
-        return obs, float(features @ self.w), bool(step.terminated[0]), False, {"features": features}
+        return (
+            obs,
+            float(features @ self.w),
+            bool(step.terminated[0]),
+            False,
+            {"features": features},
+        )
 
     def render(self) -> Any:
         return self._batch.render(0, self.w) if self.render_mode else None

@@ -44,9 +44,10 @@ def flat_bounds(space: spaces.Space[Any]) -> tuple[Array, Array]:
     return flat.low.astype(np.float64), flat.high.astype(np.float64)
 
 
-def flattener(space: spaces.Space[Any]) -> Callable[[Any], Any]:
+def flattener(space: spaces.Space[Any]) -> Callable[[Any], Array]:
     """A function from an observation to a vector, in which discrete parts are one-hot."""
-    return partial(spaces.flatten.dispatch(type(space)), space)
+    flatten: Callable[..., Any] = spaces.flatten.dispatch(type(space))
+    return partial(flatten, space)
 
 
 def action_table(space: spaces.Space[Any], grid: int) -> list[Any]:

@@ -31,11 +31,13 @@ def fingertip_paths(splits: Mapping[str, Sequence[Path]], targets: Array, reach:
     figure, row = style.panels(len(splits), (4.6, 4.6))
     for axes, (title, paths) in zip(row, splits.items(), strict=True):
         _workspace(axes, reach)
-        axes.scatter(*targets.T, color="0.85", s=12)
+        axes.scatter(targets[:, 0], targets[:, 1], color="0.85", s=12)
         for name, w, points in paths[:MAX_PATHS]:
             (line,) = axes.plot(*points.T, linewidth=1.2)
             rings = targets[w > 0]
-            axes.scatter(*rings.T, s=130, facecolors="none", edgecolors=line.get_color())
+            axes.scatter(
+                rings[:, 0], rings[:, 1], s=130, facecolors="none", edgecolors=line.get_color()
+            )
             axes.annotate(
                 style.literal(name, 24),
                 points[-1],
@@ -72,9 +74,11 @@ def figure_3(agents: Mapping[str, Transfer], goals: Mapping[str, Array], measure
     held_out.set(title="(b) Held-out tasks", xlabel="tasks trained", ylabel=measure)
     style.legend(held_out)
 
-    layout.scatter(*goals["held_out"].T, color="0.7", s=90)
+    layout.scatter(goals["held_out"][:, 0], goals["held_out"][:, 1], color="0.7", s=90)
     for task, goal in enumerate(goals["train"]):
-        layout.scatter(*goal, color=f"C{task}", s=220)
+        layout.scatter(goal[0], goal[1], color=f"C{task}", s=220)
         layout.annotate(str(task + 1), goal, ha="center", va="center", color="white")
-    layout.set(title="(c) Targets, held-out in grey", aspect="equal", xlabel="x (m)", ylabel="y (m)")
+    layout.set(
+        title="(c) Targets, held-out in grey", aspect="equal", xlabel="x (m)", ylabel="y (m)"
+    )
     return figure

@@ -59,7 +59,9 @@ class Table:
         )
         for i, heading in enumerate(self.headings):
             footer = Text(show(self.footer[i]) if self.footer else "")
-            table.add_column(Text(heading), footer, justify="right" if i else "left", overflow="fold")
+            table.add_column(
+                Text(heading), footer, justify="right" if i else "left", overflow="fold"
+            )
         rows, half = list(self.rows), MAX_SHOWN_ROWS // 2
         if len(rows) > MAX_SHOWN_ROWS + 1:
             rows[half:-half] = [[f"({len(rows) - 2 * half} more)"]]

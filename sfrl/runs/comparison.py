@@ -10,14 +10,17 @@ from rich.console import Console
 
 from sfrl.core.state import Array
 from sfrl.deep.settings import DeepSettings
+from sfrl.linear.settings import StudySettings
+from sfrl.report import style
 from sfrl.report.curves import Curve, learning_curves
 from sfrl.report.reacher import Transfer, figure_3
 from sfrl.report.statistics import Interval, iqm_interval, mean_interval
 from sfrl.report.tables import Table, show
 from sfrl.runs import pictures
-from sfrl.runs.evaluation import task_splits
+from sfrl.runs.evaluation import Evaluator, task_splits
 from sfrl.runs.folder import new_folder, save_figures
 from sfrl.runs.groups import Group, read_groups
+from sfrl.runs.loading import TrainedRuns
 from sfrl.runs.normalisation import Normaliser
 from sfrl.runs.results import TITLES, over_runs, shown_splits
 
@@ -45,7 +48,7 @@ def compare(
             ]
             shown[split, measure].append([group.label, len(runs), _text(mean), _text(iqm)])
 
-    figures = _curves(groups) | _figure_3(groups, normaliser)
+    figures = _curves(groups) | _figure_3(groups, normaliser) | _linear_figures(groups)
     out = out or new_folder(Path("outputs/report"))
     out.mkdir(parents=True, exist_ok=True)
     key = ["group", "split", "measure"]
@@ -86,6 +89,24 @@ def _curves(groups: list[Group]) -> dict[str, Figure]:
             if found := pictures.main_curve(group.rows, split):
                 panels[f"{found[0]} on {title}"][group.label] = found[1]
     return {"learning_curves": learning_curves(panels)} if panels else {}
+
+
+def _linear_figures(groups: list[Group]) -> dict[str, Figure]:
+    """Figure 2 over all groups, and each group's own figure, numbered in the tables' order."""
+    rooms = {group.label: group.summary for group in groups if group.config.agent.kind == "linear"}
+    figures = pictures.transfer_figures(rooms)
+    for number, group in enumerate(groups, 1):
+        config, own = group.config, {}
+        if isinstance(config.agent, StudySettings):
+            own = pictures.study_figures(config.agent, group.summary)
+        elif group.label in rooms:
+            splits = task_splits(config)
+            outcome = Evaluator(config, splits).evaluate(TrainedRuns(group.folder).policy(0))
+            own = pictures.path_figures(config.env, splits, outcome)
+        for name, figure in own.items():
+            figure.suptitle(style.literal(group.label))
+            figures[f"{name}_{number}"] = figure
+    return figures
 
 
 def _figure_3(groups: list[Group], normaliser: Normaliser | None) -> dict[str, Figure]:

@@ -136,7 +136,7 @@ class Config(Settings):
 
 
 def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         name = prefix + key
         flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}

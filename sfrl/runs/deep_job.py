@@ -1,7 +1,7 @@
 """SFDQN and DQN as a job."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from sfrl.deep.settings import DeepSettings, DqnSettings, SfdqnSettings
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.runs import library
 from sfrl.runs.config import Config
-from sfrl.runs.evaluation import Outcome
+from sfrl.runs.evaluation import Evaluator, Outcome
 from sfrl.runs.folder import Row
 from sfrl.runs.job import Job
 
@@ -52,6 +52,7 @@ class DeepJob(Job):
             offline_updates=config.library.updates if source else 0,
         )
         self.steps = self._plan.total_steps
+        self.evaluator = Evaluator(config, self.splits)
         self._device = resolve_device(config.device)
         check_execution(config.execution, self._device)
         on_gpu = self._device.type == "cuda"
@@ -61,15 +62,16 @@ class DeepJob(Job):
             "GPU" if on_gpu else "main",
             "runs, steps, agent.capacity, agent.batch or the network's size",
         )
-        self.evaluator.require_memory(self._plan.shape.nets(config.agent) * sum(self._plan.shape.sizes(config.agent)))
+        self.evaluator.require_memory(
+            self._plan.shape.nets(config.agent) * sum(self._plan.shape.sizes(config.agent))
+        )
 
     def start(self, state: State | None) -> None:
         config = self.config
         torch.set_num_threads(min(machine.threads(), THREADS_PER_RUN * config.runs))
         self.trainer = DeepTrainer(self._plan, config.device, config.execution)
-        if state:
-            self.trainer.restore(state)
-        elif config.library.source:
+        super().start(state)
+        if config.library.source and not state:
             inherit(self.trainer, library.read_source(config.library.source).state)
 
     @staticmethod
@@ -89,7 +91,9 @@ class DeepJob(Job):
     def divergence_message(self) -> str:
         return f"The loss went non-finite. Try a lower agent.lr than {self._plan.agent.lr:g}."
 
-    def figures(self, rows: Sequence[Row], first_run: Outcome) -> "dict[str, Figure]":
+    def figures(
+        self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
+    ) -> "dict[str, Figure]":
         from sfrl.runs.pictures import curve_figures, path_figures
 
         return curve_figures(rows) | path_figures(self.config.env, self.splits, first_run)

@@ -48,7 +48,12 @@ class Evaluator:
         features = config.features
         self._has_fitted_heads = bool(features and getattr(features, "learn_w", True))
         self.arena = Arena(
-            config.env, config.gamma, settings.episodes, settings.steps, settings.epsilon, settings.seed
+            config.env,
+            config.gamma,
+            settings.episodes,
+            settings.steps,
+            settings.epsilon,
+            settings.seed,
         )
 
     def require_memory(self, psi_size: int) -> None:
@@ -62,7 +67,7 @@ class Evaluator:
     def evaluate(self, policy: Policy, explain: bool = False) -> Outcome:
         """With `explain`, also find out where GPI's result comes from."""
         if not self.tasks:
-            empty = {split: {"return": [], "score": []} for split in self.splits}
+            empty: Results = {split: {"return": [], "score": []} for split in self.splits}
             return Outcome(empty, {split: [] for split in self.splits})
         weights, r2 = self.weights(policy)
         controller = self.controller(policy, weights, self.arena.episodes)
@@ -78,7 +83,7 @@ class Evaluator:
         measures |= {"r2": r2} if np.isfinite(r2).any() else {}
         if explain:
             measures |= {"predicted": controller.predicted}
-            measures |= self._explain(policy, weights, controller) if policy.has_heads else {}
+            measures |= self._explain(policy, weights, controller) if policy.has_psi else {}
         places = {split: self.tasks.find(tasks) for split, tasks in self.splits.items()}
         return Outcome(
             {split: {k: x[at] for k, x in measures.items()} for split, at in places.items()},

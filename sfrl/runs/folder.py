@@ -90,7 +90,9 @@ class RunFolder:
         if self.config.exists():
             with self._reading(self.config):
                 return validated(Config, yaml.safe_load(self.config.read_bytes()))
-        if taken := [file for file in (self.checkpoint, self.metrics, self.summary) if file.exists()]:
+        if taken := [
+            file for file in (self.checkpoint, self.metrics, self.summary) if file.exists()
+        ]:
             raise SfrlError(f"{taken[0]} has no config.yaml beside it. Choose another run_dir.")
         return None
 

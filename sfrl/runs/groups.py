@@ -18,6 +18,7 @@ SAME_GROUP = ("seed", "runs", "eval.every")
 @dataclass
 class Group:
     config: Config
+    folder: Path  # the first of them
     label: str = ""
     summary: dict[str, Any] = field(default_factory=dict)
     """As summary.json, with the runs of all the group's folders."""
@@ -33,11 +34,11 @@ def read_groups(dirs: Sequence[Path], notify: Callable[[str], None]) -> list[Gro
         config, summary = folder.read_config(), folder.read_summary()
         assert config
         key = json.dumps(_settings(config), sort_keys=True)
-        group = groups.setdefault(key, Group(config, summary=summary | {"runs": []}))
+        group = groups.setdefault(key, Group(config, folder.path, summary=summary | {"runs": []}))
         # The same seed twice is the same run twice, and would narrow the intervals for nothing.
         known = {run["seed"] for run in group.summary["runs"]}
         if repeated := known & set(config.seeds):
-            notify(f"Left out, since they are counted already: seeds {sorted(repeated)} of {folder.path}")
+            notify(f"Left out as counted already: seeds {sorted(repeated)} of {folder.path}")
         group.summary["runs"] += [run for run in summary["runs"] if run["seed"] not in known]
         group.rows += [row for row in folder.read_rows() if row["seed"] not in known]
     if not groups:

@@ -38,7 +38,9 @@ def inspect(request: Request, console: Console) -> Path:
     runs = range(trained.config.runs) if request.run is None else [request.run]
     policies = [trained.policy(run, request.device) for run in runs]
     changed = request.eval.model_dump(exclude_unset=True)
-    config = trained.config.model_copy(update={"eval": trained.config.eval.model_copy(update=changed)})
+    config = trained.config.model_copy(
+        update={"eval": trained.config.eval.model_copy(update=changed)}
+    )
     splits, features = task_splits(config), config.env.spec().feature_names
     heads = _head_names(config, splits["train"], policies)
     for split in SPLITS:
@@ -80,7 +82,7 @@ def inspect(request: Request, console: Console) -> Path:
 
 
 def _head_names(config: Config, train: Tasks, policies: list[Policy]) -> list[str]:
-    if not policies[0].has_heads:
+    if not policies[0].has_psi:
         return []
     weights = max((policy.weights for policy in policies), key=len)
     named = train.names if config.agent.kind == "sfdqn" else []

@@ -10,7 +10,7 @@ from sfrl.core.state import State
 from sfrl.core.trainer import Trainer
 from sfrl.report.tables import Table
 from sfrl.runs.config import Config
-from sfrl.runs.evaluation import Evaluator, Outcome, task_splits
+from sfrl.runs.evaluation import Outcome, task_splits
 from sfrl.runs.folder import Row
 from sfrl.runs.results import summary_tables
 
@@ -33,7 +33,7 @@ def job_class(config: Config) -> "type[Job]":
 
 
 class Job(ABC):
-    """Built from a resolved config. The constructor checks it, and `start` allocates."""
+    """Built from a resolved config. The constructor refuses whatever cannot run."""
 
     trainer: Trainer
     steps: int
@@ -42,11 +42,11 @@ class Job(ABC):
     def __init__(self, config: Config) -> None:
         self.config = config
         self.splits = task_splits(config)
-        self.evaluator = Evaluator(config, self.splits)
 
-    @abstractmethod
     def start(self, state: State | None) -> None:
-        """Build `trainer`, and continue from `state` if there is one."""
+        """Get `trainer` ready, continuing from `state` if there is one."""
+        if state:
+            self.trainer.restore(state)
 
     @staticmethod
     @abstractmethod
@@ -62,7 +62,9 @@ class Job(ABC):
         """What went wrong, and which setting to change."""
 
     @abstractmethod
-    def figures(self, rows: Sequence[Row], first_run: Outcome) -> "dict[str, Figure]":
+    def figures(
+        self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
+    ) -> "dict[str, Figure]":
         """By file name."""
 
     def work(self) -> tuple[int, int]:

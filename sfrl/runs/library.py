@@ -33,7 +33,9 @@ def with_grown_tasks(config: Config) -> Config:
         return config
     saved = read_source(settings.source, "replay/")
     source = validated(Config, saved.record["config"])
-    config = config.model_copy(update={"tasks": with_defaults(config.tasks, train=source.tasks.train)})
+    config = config.model_copy(
+        update={"tasks": with_defaults(config.tasks, train=source.tasks.train)}
+    )
     _require_same_setting(config, source)
 
     features = config.env.spec().feature_names

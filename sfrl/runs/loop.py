@@ -83,9 +83,11 @@ class Loop:
             | as_metrics(outcome.results)
             | {name: values[run] for name, values in metrics.items()}
             | speed
-            for run, (seed, outcome) in enumerate(zip(job.config.seeds, self._outcomes, strict=True))
+            for run, (seed, outcome) in enumerate(
+                zip(job.config.seeds, self._outcomes, strict=True)
+            )
         ]
-        rows = plain(rows)
+        rows = [plain(row) for row in rows]
         self.rows += rows
         self._folder.append_rows(rows)
         return rows

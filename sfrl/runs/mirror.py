@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import wandb
 from rich.console import Console
@@ -30,7 +30,6 @@ class WandbMirror:
         self._saved: dict[str, Any] = {"id": None, "next_step": 0}
         self._runs: dict[int, wandb.Run] = {}
         self._next_steps: dict[int, int] = {}
-        self._mode = config.logger.mode
 
     def start(self, rows: Sequence[Row]) -> None:
         """Open the runs, and send those of the earlier `rows` that they lack."""
@@ -39,17 +38,20 @@ class WandbMirror:
         if self._in_sweep or not self._saved["id"]:
             self._saved["id"] = os.environ.get("WANDB_RUN_ID") or uuid.uuid4().hex[:12]
         write_json(self._file, self._saved)
-        for seed in self._config.seeds[:1] if self._in_sweep else self._config.seeds:
-            with self._tolerating("is out of reach, so it logs offline for `wandb sync`"):
-                self._open(seed)
-            if seed not in self._runs:
-                self._mode = "offline"
-                with self._tolerating("did not start"):
-                    self._open(seed)
+        seeds = self._config.seeds[:1] if self._in_sweep else self._config.seeds
+        with self._tolerating("is out of reach, so it logs offline for `wandb sync`"):
+            for seed in seeds:
+                self._open(seed, self._config.logger.mode)
+        if len(self._runs) < len(seeds):
+            self._runs = {}
+            with self._tolerating("did not start"):
+                wandb.teardown()  # or the attempt that failed keeps its run's id
+                for seed in seeds:
+                    self._open(seed, "offline")
         for _, same_step in groupby(rows, lambda row: row["step"]):
             self.log(list(same_step))
 
-    def _open(self, seed: int) -> None:
+    def _open(self, seed: int, mode: Literal["online", "offline"] | None) -> None:
         config, logger = self._config, self._config.logger
         identity, name = self._saved["id"], f"{config.experiment}-{self._folder.path.name}"
         tree, group = config.model_dump(mode="json"), logger.group
@@ -64,11 +66,11 @@ class WandbMirror:
             group=group,
             config=tree,
             dir=self._folder.path,
-            mode=self._mode,
+            mode=mode,
             resume="allow",
             reinit="create_new",
             settings=wandb.Settings(
-                init_timeout=TIMEOUT_SECONDS,
+                init_timeout=float(os.environ.get("WANDB_INIT_TIMEOUT", TIMEOUT_SECONDS)),
                 login_timeout=TIMEOUT_SECONDS,
                 finish_timeout=4 * TIMEOUT_SECONDS,
                 console="off",
@@ -77,13 +79,15 @@ class WandbMirror:
         )
         self._runs[seed] = run
         # Online, the server knows best what has arrived.
-        self._next_steps[seed] = self._saved["next_step"] if run.offline else run.starting_step
+        self._next_steps[seed] = self._saved["next_step"] if run.offline else run.step
 
     def log(self, rows: Sequence[Row]) -> None:
         """Send one step's rows."""
         step = rows[0]["step"]
-        for row in [mean_row(rows) | {"seed": self._config.seed}] if self._in_sweep else rows:
-            seed = row["seed"]
+        by_seed = {row["seed"]: row for row in rows}
+        for seed, row in (
+            {self._config.seed: mean_row(rows)} if self._in_sweep else by_seed
+        ).items():
             if seed in self._runs and step >= self._next_steps[seed]:
                 values = {k: v for k, v in row.items() if "/" in k and v is not None}
                 with self._tolerating("missed a row"):

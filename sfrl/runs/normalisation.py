@@ -24,11 +24,13 @@ def _kind(config: Config, w: Array) -> Hashable:
 
 class Normaliser:
     def __init__(self, groups: Sequence[Group]) -> None:
-        levels = defaultdict(list)
+        levels: dict[Hashable, list[tuple[float, float]]] = defaultdict(list)
         for group in groups:
             train = task_splits(group.config)["train"]
             if group.config.agent.kind != "dqn" or len(train) != 1:
-                raise SfrlError(f"--normalise takes DQN runs of one task each, unlike {group.label}")
+                raise SfrlError(
+                    f"--normalise takes DQN runs of one task each, unlike {group.label}"
+                )
             first = {row["seed"]: row["train/return_mean"] for row in group.rows if not row["step"]}
             levels[_kind(group.config, train.weights[0])] += [
                 (first[run["seed"]], run["train"]["return"][0]) for run in group.summary["runs"]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,12 +15,16 @@ from sfrl.core.tasks import Tasks
 from sfrl.envs.arms import ARMS
 from sfrl.envs.base import BatchEnv, EnvSettings
 from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.linear.settings import StudySettings
 from sfrl.report import reacher
 from sfrl.report.curves import Curve, learning_curves
+from sfrl.report.traces import study_figure
 from sfrl.runs.evaluation import Evaluator, Outcome
 from sfrl.runs.folder import Row
+from sfrl.runs.results import over_runs
 
 SHOWN_SPLITS = {"train": "training tasks", "held_out": "held-out tasks"}
+MAX_ROOMS = 12
 VIDEO_TASKS, VIDEO_STEPS, VIDEO_FPS = 16, 100, 25
 
 
@@ -64,8 +69,30 @@ def path_figures(env: EnvSettings, splits: dict[str, Tasks], outcome: Outcome) -
     }
     if not any(paths.values()):
         return {}
-    assert isinstance(env, ReacherSettings)
-    return {"paths": reacher.fingertip_paths(paths, env.target_positions(), ARMS[env.arm].reach)}
+    if isinstance(env, ReacherSettings):
+        targets, reach = env.target_positions(), ARMS[env.arm].reach
+        return {"paths": reacher.fingertip_paths(paths, targets, reach)}
+    from sfrl.report.four_room import paths_figure
+
+    _, weights, lines = zip(*[p for own in paths.values() for p in own][:MAX_ROOMS], strict=True)
+    return {"paths": paths_figure(np.array(weights), lines)}
+
+
+def transfer_figures(summaries: dict[str, dict[str, Any]]) -> dict[str, Figure]:
+    """The paper's Figure 2, from four-room summaries by label."""
+    from sfrl.report.four_room import TransferCurves, transfer_figure
+
+    agents = {
+        label: TransferCurves(*(over_runs(summary, "train", m) for m in ("return", "within_task")))
+        for label, summary in summaries.items()
+    }
+    return {"figure_2": transfer_figure(agents)} if agents else {}
+
+
+def study_figures(agent: StudySettings, summary: dict[str, Any]) -> dict[str, Figure]:
+    grid = over_runs(summary, "train", "grid")
+    measure = "rms_error" if agent.predicts else "return_per_episode"
+    return {"study": study_figure(grid, agent.methods, agent.lams, agent.step_sizes, measure)}
 
 
 def record_video(path: Path, evaluator: Evaluator, policy: Policy) -> None:

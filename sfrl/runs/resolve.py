@@ -65,9 +65,13 @@ def _resolve_tasks(config: Config) -> Config:
 
     train, held_out = split("train", standard_train), split("held_out", standard_held_out)
     validation = split("validation", [] if config.agent.kind == "trace_study" else standard_train)
+    if train and given.count:
+        given = given.model_copy(update={"count": None})  # a list replaces the experiment's draws
     if not train and not given.count:
         raise SfrlError("tasks.train is empty: name at least one task")
-    if given.sampling is not None and (len(given.sampling) != len(train) or not any(given.sampling)):
+    if given.sampling is not None and (
+        len(given.sampling) != len(train) or not any(given.sampling)
+    ):
         raise SfrlError(
             f"tasks.sampling needs a share for each of the {len(train)} training tasks, not all 0"
         )

@@ -10,7 +10,14 @@ from sfrl.report.tables import Table
 Results = dict[str, dict[str, Any]]
 """One run's {split: {measure: one value per task}}."""
 
-MEASURES = {"return": "return", "score": "score", "discounted": "discounted", "r2": "fit R²"}
+MEASURES = {
+    "return": "return",
+    "score": "score",
+    "error": "error",
+    "discounted": "discounted",
+    "r2": "fit R²",
+}
+MAX_TASK_METRICS = 64
 TITLES = {
     "train": "Training tasks",
     "adapted": "Tasks added to the library (adaptation, not zero-shot)",
@@ -25,14 +32,20 @@ def mean_of_known(values: Iterable[float | None]) -> float | None:
 
 
 def as_metrics(results: Results) -> dict[str, float]:
-    """`SPLIT/MEASURE_mean`, and `SPLIT/MEASURE/TASK` for returns and scores."""
+    """`SPLIT/MEASURE_mean`, and `SPLIT/MEASURE/TASK` for the returns and scores of a few tasks."""
     metrics = {}
     for split, measures in results.items():
         for measure in MEASURES:
             if (mean := mean_of_known(measures.get(measure, ()))) is not None:
                 metrics[f"{split}/{measure}_mean"] = mean
-                if measure in ("return", "score") and split != "validation":
-                    metrics |= {f"{split}/{measure}/{i}": x for i, x in enumerate(measures[measure])}
+                if (
+                    measure in ("return", "score")
+                    and split != "validation"
+                    and len(measures[measure]) <= MAX_TASK_METRICS
+                ):
+                    metrics |= {
+                        f"{split}/{measure}/{i}": x for i, x in enumerate(measures[measure])
+                    }
     return metrics
 
 

@@ -14,7 +14,7 @@ from sfrl.core.streams import Uniforms, spawn_seeds
 from sfrl.envs.base import BatchEnv, EnvSettings
 
 Controller = Callable[[BatchEnv, Array, Array], Array]
-"""From the environment, observations [env, obs] and who is still playing [env], to actions [env]."""
+"""From the environment, observations [env, obs] and who still plays [env], to actions [env]."""
 
 
 class Rollout(NamedTuple):
@@ -103,7 +103,9 @@ class PolicyController:
         if self._heads is not None:
             q = np.take_along_axis(q, self._heads[:, None, None], 1)
         actions, heads = gpi.improve(q)
-        np.add.at(self.followed, (self._groups, heads if self._heads is None else self._heads), playing)
+        np.add.at(
+            self.followed, (self._groups, heads if self._heads is None else self._heads), playing
+        )
         if not len(self.predicted):
             self.predicted = q.max((1, 2)).reshape(-1, self._episodes).mean(1, dtype=float)
         return actions

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -29,13 +30,17 @@ class _LineError(Exception):
 
 
 def read_tasks(path: Path, features: Sequence[str]) -> Tasks:
-    from charset_normalizer import from_bytes
-
     if path.stat().st_size > MAX_BYTES:
         raise SfrlError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a task file")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1).best()
-    text, suffix = str(decoded or ""), path.suffix.lower()
+    data, suffix = path.read_bytes(), path.suffix.lower()
+    try:
+        text = data.decode(json.detect_encoding(data))  # UTF-8 or UTF-16, with or without a mark
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        raise SfrlError(
+            f"{path}, line {line}: a character is not Unicode, and could be any of several. "
+            'Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet).'
+        ) from None
     if suffix == ".json":  # YAML reads JSON, tabs apart, and keeps line numbers
         text = text.replace("\t", " ")
     entries = _document(text) if suffix in SUFFIXES[3:] else _table(text, features)
@@ -114,7 +119,7 @@ def _table(text: str, features: Sequence[str]) -> Entries:
         _check_header(header, columns, features, line)
     else:
         body, header = rows[top:], []
-        named = any(not numbers(row[:1]) for _, row in body)
+        named = any(not numbers(row[:1]) and len(row) > len(features) for _, row in body)
         columns = [None] * named + list(features)
 
     for line, row in body:

@@ -52,7 +52,8 @@ def _require_same_run(config: Config, saved: Config, folder: RunFolder) -> None:
 
 
 def _start(job: Job, folder: RunFolder, console: Console) -> Loop:
-    record, state = {}, None
+    record: dict[str, Any] = {}
+    state = None
     if folder.checkpoint.exists() or folder.summary.exists():
         record, state = checkpoint.load(folder.checkpoint)
         console.print(f"Continuing from step {record['step']:,}.")
@@ -72,7 +73,6 @@ def _continue(job: Job, folder: RunFolder, console: Console) -> dict[str, Any]:
     exit_code = 1
     try:
         outcomes = loop.run(console, mirror.log if mirror else lambda rows: None)
-        figures = save_figures(folder.figures, job.figures(loop.rows, outcomes[0]))
         runs = zip(config.seeds, job.trainer.diverged, outcomes, strict=True)
         summary: dict[str, Any] = plain(
             {
@@ -83,6 +83,7 @@ def _continue(job: Job, folder: RunFolder, console: Console) -> dict[str, Any]:
                 "runs": [{"seed": s, "diverged": d} | o.results for s, d, o in runs],
             }
         )
+        figures = save_figures(folder.figures, job.figures(summary, loop.rows, outcomes[0]))
         write_json(folder.summary, summary)  # last, since it marks the run as finished
         if mirror:
             mirror.add_figures(figures)

@@ -1,0 +1,40 @@
+# torch's Linux wheels bring their own CUDA libraries, so the host needs only a driver.
+FROM python:3.12.11-slim-bookworm
+
+ENV PIP_NO_CACHE_DIR=1 \
+    PIP_DISABLE_PIP_VERSION_CHECK=1 \
+    PIP_ROOT_USER_ACTION=ignore
+
+# tini passes signals on to a sweep's jobs too. OSMesa renders Gymnasium's MuJoCo without a display.
+# Debian drops superseded versions, so a pin here would break the build at its next security fix.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgl1 libosmesa6 tini \
+    && rm -rf /var/lib/apt/lists/*
+
+# The dependencies' layer changes only with these two files.
+WORKDIR /opt/sfrl
+COPY pyproject.toml constraints.txt ./
+RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['mo'], sep='\n')" > requirements.txt \
+    && pip install --constraint constraints.txt --requirement requirements.txt
+
+COPY README.md LICENSE train.py evaluate.py ./
+COPY conf conf
+COPY sfrl sfrl
+RUN pip install --no-deps . \
+    && useradd --uid 1000 --no-create-home --home-dir /tmp sfrl \
+    && install --directory --mode 1777 /work /work/outputs
+
+# Caches go under /tmp and the user has a name, so that any --user works, known to the image or not.
+ENV HOME=/tmp \
+    USER=sfrl \
+    NUMBA_CACHE_DIR=/tmp/numba \
+    MUJOCO_GL=osmesa \
+    SDL_VIDEODRIVER=dummy \
+    PYTHONUNBUFFERED=1 \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 1000
+WORKDIR /work
+VOLUME /work/outputs
+ENTRYPOINT ["tini", "-g", "--"]
+CMD ["sfrl-train", "experiment=reacher_sfdqn"]

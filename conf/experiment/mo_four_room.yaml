@@ -1,0 +1,13 @@
+# @package _global_
+# MO-Gymnasium's four-room-v0: a task for each shape, then mixtures.
+defaults:
+  - gymnasium_sfdqn
+
+steps: 400000
+env:
+  id: four-room-v0
+  feature_names: [square, triangle, circle]
+tasks:
+  held_out: [[1, 1, 1], [1, 1, -1], [1, -1, 1], [-1, 1, 1]]
+eval:
+  episodes: 1  # nothing is random

@@ -1,0 +1,14 @@
+# wandb sweep conf/sweeps/lambda.yaml
+# Only estimators that have a λ: one_step is λ = 0, and n_step is `lambda` at λ = 1.
+name: sfrl-lambda
+program: train.py
+method: grid
+metric: {name: validation/score_mean, goal: maximize}
+command: ["${env}", "${interpreter}", "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
+parameters:
+  returns:
+    values: [lambda, q_lambda, retrace]
+  returns.n:
+    value: 5
+  returns.lam:
+    values: [0.0, 0.3, 0.6, 0.8, 0.95, 1.0]

@@ -1,0 +1,100 @@
+"""The real W&B client, offline."""
+
+import itertools
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import yaml
+
+from sfrl.cli.hydra_app import compose_config
+from tests.support import QUICK_ARGS, ROOT, rows_of, run
+
+SWEEPS = sorted((ROOT / "conf/sweeps").glob("*.yaml"))
+
+
+def records(path):
+    inspect = [sys.executable, "-m", "wandb", "leet", "inspect", "--json", str(path)]
+    lines = subprocess.run(inspect, capture_output=True, text=True, check=True).stdout
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def read_back(folder):
+    """Each offline run under `folder`, oldest first: its run record, history and summary."""
+    found = []
+    for path in sorted(folder.glob("wandb/offline-run-*/*.wandb")):
+        own, summary = records(path), {}
+        for record in own:
+            summary |= record.get("summary", {}).get("update", {})
+        history = [record["history"]["item"] for record in own if "history" in record]
+        found.append((next(record["run"] for record in own if "run" in record), history, summary))
+    return found
+
+
+def scores(history, name="held_out/score_mean"):
+    return [row[name] for row in history if name in row]
+
+
+def expansions(sweep):
+    """Each grid point's parameters, and the arguments that an agent would give train.py."""
+    choices = [p.get("values") or [p["value"]] for p in sweep["parameters"].values()]
+    assert sweep["command"][:3] + sweep["command"][-1:] == [
+        *("${env}", "${interpreter}", "${program}", "${args_no_hyphens}")
+    ]
+    for values in itertools.product(*choices):
+        point = dict(zip(sweep["parameters"], values, strict=True))
+        yield point, sweep["command"][3:-1] + [f"{key}={value}" for key, value in point.items()]
+
+
+@pytest.mark.parametrize("path", SWEEPS, ids=lambda path: path.stem)
+def test_a_sweep_runs_as_its_agent_would_run_it(path, tmp_path):
+    sweep = yaml.safe_load(path.read_text())
+    points = list(expansions(sweep))
+    configs = [compose_config(*arguments) for _, arguments in points]
+    assert len({config.model_dump_json() for config in configs}) == len(points)
+    assert all(config.tasks.validation == compose_config().tasks.train for config in configs)
+
+    point, arguments = points[-1]
+    (tmp_path / "params.yaml").write_text(yaml.dump({k: {"value": v} for k, v in point.items()}))
+    agent = {"WANDB_SWEEP_ID": "sweep1", "WANDB_RUN_ID": "run1"}
+    agent["WANDB_SWEEP_PARAM_PATH"] = str(tmp_path / "params.yaml")
+    result = run(
+        sweep["program"], *arguments, *QUICK_ARGS, f"run_dir={tmp_path}/run", env=os.environ | agent
+    )
+    assert result.returncode == 0, result.stderr
+    ((started, _, summary),) = read_back(tmp_path / "run")
+    metric = sweep["metric"]["name"]
+    assert (started["run_id"], metric) == ("run1", "validation/score_mean")
+    last_rows = rows_of(tmp_path / "run")[-3:]
+    assert summary[metric] == pytest.approx(np.mean(scores(last_rows, metric)))
+
+
+def test_seeds_are_a_group_and_resume_in_their_own_runs_with_each_row_once(tmp_path):
+    for steps in (2000, 3000):
+        arguments = [*QUICK_ARGS, f"steps={steps}", "runs=2", "logger=wandb", f"run_dir={tmp_path}"]
+        run("train.py", *arguments, check=True)
+    parts = read_back(tmp_path)
+    assert len({started["run_group"] for started, *_ in parts}) == 1
+    identities = sorted({started["run_id"] for started, *_ in parts})
+    assert len(identities) == 2
+    for seed, identity in enumerate(identities):
+        history = [row for started, own, _ in parts if started["run_id"] == identity for row in own]
+        assert scores(history) == scores(rows_of(tmp_path)[seed::2])
+        assert any(key.startswith("figures/paths") for key in history[-1])
+
+
+def test_an_outage_does_not_stop_training(tmp_path):
+    with socket.socket() as silent:  # our own port, on which nothing listens
+        silent.bind(("127.0.0.1", 0))
+        down = {"WANDB_BASE_URL": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        down |= {"WANDB_MODE": "online", "WANDB_API_KEY": "x" * 40, "WANDB_INIT_TIMEOUT": "2"}
+        arguments = [*QUICK_ARGS, "logger=wandb", f"run_dir={tmp_path}"]
+        result = run("train.py", *arguments, env=os.environ | down)
+    assert result.returncode == 0, result.stderr
+    assert "logs offline" in result.stdout
+    ((_, history, _),) = read_back(tmp_path)
+    assert scores(history) == scores(rows_of(tmp_path))

@@ -1,0 +1,145 @@
+"""Each estimator, through replay and the learner, against a plain loop over what was played."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sfrl.core.estimators import ESTIMATORS, ReturnSettings
+from sfrl.deep.agents import Sfdqn
+from sfrl.deep.learner import Learner
+from sfrl.deep.network import PsiNetwork, Shape
+from sfrl.deep.replay import Replay, Transitions, column_widths
+from sfrl.deep.settings import SfdqnSettings
+
+RUNS, ENVS, RING, OBS, HEADS, ACTIONS, FEATURES, GAMMA = 2, 2, 6, 3, 2, 3, 2, 0.9
+CPU = torch.device("cpu")
+
+
+class Case:
+    """Random networks, and a ring that has been given `written` steps with random endings."""
+
+    def __init__(self, seed, written, heads=HEADS, on_policy=False, **settings):
+        random = np.random.default_rng(seed)
+        self.settings = SfdqnSettings(hidden=(8,), **settings)
+        self.weights = random.normal(size=(RUNS, heads, FEATURES)).astype(np.float32)
+        shape = Shape(OBS, heads, ACTIONS, FEATURES)
+        self.online, self.target = (PsiNetwork(self.settings, shape, RUNS, CPU) for _ in range(2))
+        for network in (self.online, self.target):
+            network.mlp.initialise(random.spawn(RUNS))
+        self.replay = Replay(RING, RUNS, ENVS, column_widths(OBS, FEATURES), CPU)
+        self.steps, self.ends = [], random.choice(3, (written, RUNS, ENVS, 1), p=[0.7, 0.15, 0.15])
+        obs, follows = random.normal(size=(RUNS, ENVS, OBS)), np.zeros((RUNS, ENVS, 1))
+        for end in self.ends:  # 0 goes on, 1 terminates, 2 is out of time
+            action = random.integers(ACTIONS, size=end.shape)
+            if on_policy:
+                psi = self.target(torch.tensor(obs).float()).numpy()[:, :, 0]
+                action = (psi @ self.weights[..., None]).argmax(2)
+            step = Transitions(
+                obs=obs,
+                next_obs=random.normal(size=obs.shape),
+                features=random.normal(size=(RUNS, ENVS, FEATURES)),
+                action=action,
+                discount=GAMMA * (end != 1),
+                follows=follows,
+                probability=random.uniform(0.05, 1, end.shape),
+                task=0 * end,
+                reward=0 * end,
+            )
+            self.replay.add(step)
+            self.steps.append(step)
+            obs, follows = np.where(end, random.normal(size=obs.shape), step.next_obs), end == 0
+        self.starts = [(t, e) for t in range(max(0, written - RING), written) for e in range(ENVS)]
+
+    def targets(self, name, n=1, lam=None):
+        """[run, start, head, feature] as the learner builds them."""
+        agent = Sfdqn(self.settings, self.online, torch.tensor(self.weights))
+        learner = Learner(
+            agent, self.replay, self.settings, ReturnSettings(name=name, n=n, lam=lam)
+        )
+        learner.target = self.target.mlp
+        rows = [
+            [((t % RING) * RUNS + run) * ENVS + e for t, e in self.starts] for run in range(RUNS)
+        ]
+        windows = self.replay.windows(torch.tensor(rows), n)
+        return learner.targets(windows, agent.problem(windows))[0, :, :, :, 0].numpy()
+
+    def plain(self, name, n, lam, run, env, head, t):
+        step = Transitions(*(column[run, env] for column in self.steps[t]))
+        end = self.ends[t, run, env, 0]
+        if end == 1:
+            return step.features
+        x = torch.tensor(step.next_obs).float().expand(RUNS, 1, OBS)
+        psi, online = (network(x)[run, 0].numpy() for network in (self.target, self.online))
+        q = (online if self.settings.double else psi) @ self.weights[run, head]
+        best = (q.max(0) if self.settings.target_gpi else q[head]).argmax()
+        epsilon = self.settings.target_epsilon
+        pi = np.eye(ACTIONS)[best] * (1 - epsilon) + epsilon / ACTIONS
+        v = pi @ psi[head]
+        if end == 2 or n == 1 or t + 1 == len(self.steps):
+            return step.features + GAMMA * v
+        a, mu = self.steps[t + 1].action[run, env, 0], self.steps[t + 1].probability[run, env, 0]
+        c, b = {
+            "n_step": lambda: (1, v),
+            "lambda": lambda: (lam, v),
+            "gae": lambda: (lam, v),
+            "q_lambda": lambda: (lam, psi[head, a]),
+            "watkins": lambda: (lam * (a == best), psi[head, a]),
+            "tree_backup": lambda: (lam * pi[a], psi[head, a]),
+            "retrace": lambda: (lam * min(1, pi[a] / mu), psi[head, a]),
+        }[name]()
+        later = self.plain(name, n - 1, lam, run, env, head, t + 1)
+        return step.features + GAMMA * (v + c * (later - b))
+
+
+seeds, lengths, windows = st.integers(0, 9999), st.integers(1, 3 * RING), st.integers(1, RING + 2)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@given(seeds, lengths, windows, st.floats(0, 1), st.lists(st.booleans(), min_size=4, max_size=4))
+def test_estimator_matches_a_plain_loop(name, seed, written, n, lam, switches):
+    gpi, double, shared, soft = switches
+    epsilon = 0.3 * (soft and name != "watkins")
+    case = Case(seed, written, target_gpi=gpi, double=double, shared=shared, target_epsilon=epsilon)
+    n, lam = 1 if name == "one_step" else n, lam if ESTIMATORS[name].has_lam else None
+    expected = [
+        [
+            [case.plain(name, n, lam, run, e, head, t) for head in range(HEADS)]
+            for t, e in case.starts
+        ]
+        for run in range(RUNS)
+    ]
+    np.testing.assert_allclose(case.targets(name, n, lam), expected, atol=1e-5)
+
+
+def same(first, second):
+    return np.allclose(first, second, atol=1e-5)
+
+
+@given(seeds)
+def test_estimators_reduce_to_one_another(seed):
+    targets = Case(seed, 9).targets
+    for name, estimator in ESTIMATORS.items():
+        if estimator.has_lam:
+            assert same(targets(name, 4, 0), targets("one_step"))
+            assert same(targets(name, 1, 0.7), targets("one_step"))
+    assert same(targets("lambda", 4, 1), targets("n_step", 4))
+    assert same(targets("gae", 4, 0.7), targets("lambda", 4, 0.7))
+    assert same(targets("watkins", 4, 0.7), targets("tree_backup", 4, 0.7))
+    assert same(targets("watkins", 4, 0.7), targets("retrace", 4, 0.7))
+    greedy = Case(seed, 9, heads=1, on_policy=True).targets
+    assert same(greedy("q_lambda", 4, 0.7), greedy("lambda", 4, 0.7))
+
+
+def test_estimators_differ_where_they_should():
+    targets, soft = Case(0, 9).targets, Case(0, 9, target_epsilon=0.3).targets
+    assert not same(targets("q_lambda", 4, 0.7), targets("lambda", 4, 0.7))
+    assert not same(soft("retrace", 4, 0.7), soft("tree_backup", 4, 0.7))
+
+
+@pytest.mark.parametrize("written", [2, RING, RING + 3])
+def test_draws_cover_each_runs_own_rows_evenly(written):
+    replay, count = Case(0, written).replay, min(written, RING) * ENVS
+    rows = replay.draw(np.tile((np.arange(count) + 0.5) / count, (RUNS, 1)))
+    assert torch.equal(replay.windows(rows, 1).obs[:, 0], replay.contents().obs)

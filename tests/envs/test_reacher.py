@@ -1,0 +1,95 @@
+import json
+from pathlib import Path
+
+import gymnasium
+import mujoco
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from sfrl.envs.arms import ARMS, TORQUES
+from sfrl.envs.reacher_settings import ReacherSettings, tuning_layout
+from sfrl.runs.config import Config
+from sfrl.runs.evaluation import Evaluator, task_splits
+from sfrl.runs.resolve import resolve
+
+RECORDED = json.loads((Path(__file__).parent / "control_suite_trajectories.json").read_text())
+
+
+@pytest.mark.parametrize("trajectory", RECORDED["trajectories"], ids=lambda t: t["name"])
+def test_our_model_follows_the_control_suite(trajectory):
+    settings = ReacherSettings()
+    env = settings.build([0], time_limit=1000)
+    env.reset()
+    env._angles[:] = trajectory["start_qpos"]
+    steps = [env.step(np.array([int(action)])) for action in trajectory["actions"]]
+    for state in trajectory["states"]:
+        step = steps[state["after_step"] - 1]
+        expected = [*np.cos(state["qpos"]), *np.sin(state["qpos"]), *state["qvel"]]
+        np.testing.assert_allclose(step.obs[0], expected, atol=1e-6)
+        distances = np.linalg.norm(settings.target_positions() - state["fingertip"], axis=1)
+        np.testing.assert_allclose(step.features[0], 1 - distances, atol=1e-6)
+
+
+def test_the_second_arm_follows_gymnasiums_reacher():
+    ours = ReacherSettings(arm="gymnasium").build([0])
+    theirs = gymnasium.make("Reacher-v5").unwrapped
+    ours.reset()
+    theirs.set_state(np.array([*ours._angles[0], 0.1, -0.1]), np.zeros(4))
+    for action in np.random.default_rng(0).integers(9, size=50):
+        obs = ours.step(action[None]).obs
+        theirs.step(TORQUES[action])
+    mujoco.mj_forward(theirs.model, theirs.data)
+    tip = theirs.data.body("fingertip").xpos[:2]
+    np.testing.assert_allclose(ours.positions(obs)[0], tip, atol=1e-6)
+    assert ReacherSettings(arm="gymnasium").target_positions().max() == pytest.approx(0.1925)
+
+
+def test_a_time_limit_truncates_and_keeps_the_last_observation():
+    limited, free = (ReacherSettings().build([1, 2], limit) for limit in (3, 99))
+    limited.reset(), free.reset()
+    for _ in range(3):
+        step, unlimited = (env.step(np.array([8, 0])) for env in (limited, free))
+    assert step.truncated.all()
+    assert not step.terminated.any()
+    np.testing.assert_array_equal(step.final_obs, unlimited.obs)
+    assert (step.obs[:, 4:] == 0).all()
+
+
+def test_starts_cover_the_stated_range():
+    obs = ReacherSettings().build(range(500)).reset()
+    shoulder, elbow = np.abs(np.arctan2(obs[:, 2:4], obs[:, :2])).max(0)
+    assert shoulder > 3.1
+    assert 1.55 < elbow <= np.pi / 2
+
+
+@pytest.mark.parametrize("name", ["sfrl/Reacher-v0", "sfrl/FourRoom-v0"])
+def test_registered_environments_pass_gymnasiums_checker(name):
+    check_env(gymnasium.make(name, render_mode="rgb_array").unwrapped)
+
+
+def test_the_registered_reacher_pays_the_chosen_task():
+    env = gymnasium.make("sfrl/Reacher-v0", task="target_5")
+    env.reset(seed=0)
+    _, reward, _, _, info = env.step(8)
+    assert reward == info["features"][5]
+
+
+def baselines(env, episodes):
+    config = resolve(Config(env=env, eval={"episodes": episodes}))
+    evaluator = Evaluator(config, task_splits(config))
+    return evaluator._random_return, evaluator._reference_return
+
+
+def test_the_scores_ends_are_at_their_known_levels():
+    kinds = ReacherSettings(targets=[(0.14, 0), (0.22, 0), (0.1, 0.1)])
+    random, reference = baselines(kinds, 150)
+    np.testing.assert_allclose(random, [389, 366, 389], atol=4)
+    assert (reference > [495, 493, 495.5]).all()
+
+
+@pytest.mark.parametrize("arm", ARMS)
+def test_the_reference_reaches_any_layout(arm):
+    targets = np.array(tuning_layout(3)) * ARMS[arm].reach / 0.24
+    _, reference = baselines(ReacherSettings(arm=arm, targets=targets), 2)
+    assert reference.min() > 490
