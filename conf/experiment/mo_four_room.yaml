@@ -11,3 +11,8 @@ tasks:
   held_out: [[1, 1, 1], [1, 1, -1], [1, -1, 1], [-1, 1, 1]]
 eval:
   episodes: 1  # nothing is random
+agent:
+  bins: 14  # one for each row and column
+  lr: 2.0e-3
+  target_gpi: false
+  epsilon_final: 0.2

@@ -50,7 +50,9 @@ class Tasks:
 def describe(w: Array, features: Sequence[str]) -> str:
     """A name for a task that was given none."""
     used = np.flatnonzero(w).tolist()
-    if not 1 <= len(used) <= 3:
+    if not used:
+        return "w = 0"
+    if len(used) > 3:
         return "[" + ", ".join([f"{x:.3g}" for x in w[:12]] + ["…"] * (len(w) > 12)) + "]"
     terms = [features[i] if w[i] == 1 else f"{w[i]:.3g} {features[i]}" for i in used]
     return " + ".join(terms).replace("+ -", "− ")

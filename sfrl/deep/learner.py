@@ -1,6 +1,7 @@
 """Temporal-difference learning of ψ from replay: the one update function."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -56,6 +57,7 @@ class Learner:
         network = self._network = agent.network
         self.target = network.mlp.zeros_like()
         self.optimiser = Adam(network.mlp, terms=settings.batch * network.shape.features)
+        self.descend: Callable[[list[Tensor], Tensor, Tensor], None] = self.optimiser.step
         self.squared_error = torch.zeros(self.target.runs, 1, 1, device=self.target.flat.device)
         """Summed over all samples, heads and features since it was last cleared."""
 
@@ -79,7 +81,7 @@ class Learner:
 
         # ψ is a view of the last layer, whose values the backward pass does not need.
         psi.zero_().scatter_(3, taken, error)
-        self.optimiser.step(layers, layers[-1], lr)
+        self.descend(layers, layers[-1], lr)
         if self._settings.target_every == 1:
             self.move_target()
 

@@ -12,6 +12,10 @@ from sfrl.deep.tensors import mean_and_scale
 MAX_HORIZON = 100.0
 
 
+def bins(settings: DeepSettings) -> int | None:
+    return settings.bins if isinstance(settings, SfdqnSettings) else None
+
+
 class Shape(NamedTuple):
     """A DQN's network has one head and one feature, the reward."""
 
@@ -25,7 +29,7 @@ class Shape(NamedTuple):
 
     def sizes(self, settings: DeepSettings) -> list[int]:
         outputs = self.heads // self.nets(settings) * self.actions * self.features
-        return [self.inputs, *settings.hidden, outputs]
+        return [self.inputs * (bins(settings) or 1), *settings.hidden, outputs]
 
 
 class PsiNetwork:
@@ -38,6 +42,8 @@ class PsiNetwork:
         self.mlp = StackedMlp(
             runs, shape.nets(settings), shape.sizes(settings), settings.activation, device
         )
+        count = bins(settings)
+        self._bins = torch.arange(count, device=device) if count else None
         self.input_mean = torch.zeros(runs, 1, shape.inputs, device=device)
         self.input_scale = torch.ones_like(self.input_mean)
         # Repeated for every output: a short last axis would keep a CPU from vectorising.
@@ -49,11 +55,18 @@ class PsiNetwork:
         names = ("input_mean", "input_scale", "offset", "scale")
         return self.mlp.tensors() | {name: getattr(self, name) for name in names}
 
+    def set_bounds(self, low: Tensor, high: Tensor) -> None:
+        """Put the first bin at `low` [inputs] and the last at `high`, if there are bins."""
+        if self._bins is not None:
+            self.input_mean[:] = low
+            self.input_scale[:] = (high - low).where(high > low, 1) / (len(self._bins) - 1)
+
     def calibrate(self, inputs: Tensor, features: Tensor, discount: Tensor) -> None:
         """Set the scales from samples of inputs, φ and γ_t, each [run, sample, width]."""
         if not self._normalise:
             return
-        self.input_mean[:], self.input_scale[:] = mean_and_scale(inputs)
+        if self._bins is None:
+            self.input_mean[:], self.input_scale[:] = mean_and_scale(inputs)
         horizon = (1 / (1 - discount.mean(1, keepdim=True))).clamp(max=MAX_HORIZON)
         mean, scale = mean_and_scale(features)
         self.offset[:] = (mean * horizon)[:, :, None, None]
@@ -62,8 +75,10 @@ class PsiNetwork:
     def forward(self, x: Tensor, mlp: StackedMlp) -> tuple[Tensor, list[Tensor]]:
         """ψ [run, batch, head, action, feature] of x [run, batch, inputs], and `mlp`'s layers."""
         runs, batch, _ = x.shape
-        if self._normalise:
+        if self._normalise or self._bins is not None:
             x = (x - self.input_mean) / self.input_scale
+        if self._bins is not None:  # one-hot at a bin, and shared between two elsewhere
+            x = (1 - (x.unsqueeze(3) - self._bins).abs()).relu_().flatten(2)
         if mlp.nets == 1:
             layers = mlp.forward(x)
             psi = layers[-1].view(runs, batch, *self.shape[1:])

@@ -10,7 +10,7 @@ from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_REPLAY, MAX_TASKS
 from sfrl.core.state import Array
 from sfrl.deep.mlp import parameter_count
-from sfrl.deep.network import Shape
+from sfrl.deep.network import Shape, bins
 from sfrl.deep.replay import Transitions, column_widths
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
@@ -61,6 +61,8 @@ class Plan:
             )
         if self.replay_length * agent.envs > MAX_REPLAY:
             raise SfrlError(f"replay holds at most {MAX_REPLAY:,} transitions: set agent.capacity")
+        if bins(agent) and not np.abs([self.spec.obs_low, self.spec.obs_high]).max() < 1e30:
+            raise SfrlError("agent.bins needs an observation space with finite bounds")
         if self.blends and len(self.tasks) < 2:
             raise SfrlError("agent.blends needs at least two training tasks")
         if self.heads > MAX_TASKS:

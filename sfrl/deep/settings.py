@@ -23,6 +23,8 @@ class DeepSettings(Settings):
     order: Literal["together", "in_turn"] = "together"
     """Whether the copies share the tasks out, or all play one task after another."""
     epsilon: Fraction = 0.5
+    epsilon_final: Fraction = 1.0
+    """The share of `epsilon` that is left at the end of its linear schedule."""
     warmup: int | None = Field(default=None, ge=0)
     """Transitions of random play before learning. By default 1,000, or what learning φ needs."""
     capacity: int | None = Field(default=None, ge=1, le=MAX_REPLAY)
@@ -51,14 +53,16 @@ class SfdqnSettings(DeepSettings):
     kind: Literal["sfdqn"] = "sfdqn"
     shared: bool = True
     """One trunk for all heads, or a network for each."""
+    bins: int | None = Field(default=None, ge=2, le=1024)
+    """Spread each observed value over this many inputs, between its bounds. Suits grid worlds."""
     gpi: bool = True
     """Act by GPI, or by the head of the task being played."""
     target_gpi: bool = True
     """Choose a target's next action by GPI, or by the head being trained."""
     blends: bool = False
     """Add heads for blends of the training tasks."""
-    blend_neighbours: int = Field(default=2, ge=0)
-    blend_repulsion: float = Field(default=0.8, gt=0, lt=1)
+    blend_neighbours: int = Field(default=1, ge=0)
+    blend_repulsion: Positive = 1.3
 
 
 class DqnSettings(DeepSettings):

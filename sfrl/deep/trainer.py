@@ -42,6 +42,8 @@ class DeepTrainer:
             sizes = plan.spec.obs_size, plan.spec.actions, len(plan.tasks)
             self.encoder = Encoder(plan.features, *sizes, runs, self.device)
 
+        if execution == "compile":  # which cannot trace the fused Adam kernel
+            self.learner.descend = torch.compiler.disable(self.learner.descend)
         self._greedy = wrap(self.agent.greedy, execution, self.device)
         self._update = wrap(self.learner.update, execution, self.device)
         self._draws = Uniforms(plan.seeds, "sample", settings.batch)
@@ -86,7 +88,8 @@ class DeepTrainer:
                 self._collect(np.zeros_like(self.collector.task), epsilon=1.0)
             else:
                 obs, task = map(torch.from_numpy, (self.collector.obs, self.collector.task))
-                self._collect(self._greedy(obs, task).cpu().numpy(), plan.agent.epsilon)
+                epsilon = self._scheduled(plan.agent.epsilon, plan.agent.epsilon_final)
+                self._collect(self._greedy(obs, task).cpu().numpy(), epsilon)
                 for _ in range(plan.agent.updates):
                     self._learn()
 
@@ -100,10 +103,13 @@ class DeepTrainer:
         if self.step in self.plan.fit_steps:
             self._fit_to_replay()
 
+    def _scheduled(self, start: float, final_share: float) -> float:
+        progress = min(1, self.updates / self.plan.scheduled_updates)
+        return start * (1 - progress * (1 - final_share))
+
     def _learn(self) -> None:
         settings = self.plan.agent
-        progress = min(1, self.updates / self.plan.scheduled_updates)
-        lr = torch.scalar_tensor(settings.lr * (1 - progress * (1 - settings.lr_final)))
+        lr = torch.scalar_tensor(self._scheduled(settings.lr, settings.lr_final))
         self._update(self.replay.draw(self._draws[self.updates]), lr)
         self.updates += 1
         if settings.target_every > 1 and self.updates % settings.target_every == 0:
@@ -203,6 +209,7 @@ class DeepTrainer:
         plan, runs = self.plan, len(self.plan.seeds)
         network = PsiNetwork(plan.agent, plan.shape, runs, self.device)
         network.mlp.initialise([generator(seed, "network") for seed in plan.seeds])
+        network.set_bounds(self._tensor(plan.spec.obs_low), self._tensor(plan.spec.obs_high))
         weights = torch.zeros(runs, plan.heads, plan.width, device=self.device)
         if not plan.from_rewards:
             weights[:, : len(plan.tasks)] = self._tensor(plan.tasks)

@@ -12,7 +12,10 @@ from sfrl.runs.resolve import load_tasks, resolve, with_defaults
 
 INHERITED = (
     *("seed", "runs", "gamma", "env.", "features."),
-    *(f"agent.{key}" for key in ("kind", "envs", "hidden", "activation", "normalise", "shared")),
+    *(
+        f"agent.{key}"
+        for key in ("kind", "envs", "hidden", "activation", "normalise", "shared", "bins")
+    ),
 )
 
 

@@ -70,7 +70,7 @@ class Arena:
         stacked = np.stack(paths, axis=1)
         return Rollout(total, discounted, [p[:n] for p, n in zip(stacked, lengths, strict=True)])
 
-    def random_play(self, count: int, copies: int = 20) -> Samples:
+    def random_play(self, count: int, copies: int = 10) -> Samples:
         """`count` transitions, as a user would gather to fit a new task."""
         seeds = spawn_seeds([self.seed], "random play", copies)
         env, noise = self.env.build(seeds), Uniforms(seeds, "explore", 1)

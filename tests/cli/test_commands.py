@@ -39,7 +39,7 @@ def test_the_paper_experiments_are_the_published_recipe(name):
     assert (config.steps, config.gamma, config.returns.name) == (800_000, 0.9, "one_step")
     recipe = {"envs": 1, "order": "in_turn", "epsilon": 0.1, "capacity": None, "warmup": 0}
     recipe |= {"hidden": (256, 256), "activation": "tanh", "normalise": False, "double": False}
-    recipe |= {"batch": 32, "updates": 1, "lr": 1e-3, "lr_final": 1}
+    recipe |= {"batch": 32, "updates": 1, "lr": 1e-3, "lr_final": 1, "epsilon_final": 1}
     recipe |= {"tau": 1, "target_every": 1000, "target_epsilon": 0}
     recipe |= (
         {"shared": False, "gpi": True, "target_gpi": True}

@@ -42,12 +42,10 @@ def test_acting_and_learning_never_leave_the_device(kind, monkeypatch):
     assert actions.shape == (2, 8)
 
 
-def test_the_compiled_path_is_one_graph_and_matches_eager(monkeypatch):
+def test_the_compiled_path_matches_eager(monkeypatch):
     compile_ = torch.compile
     # This backend traces and functionalises as the default does, without a C++ compiler's minute.
-    monkeypatch.setattr(
-        torch, "compile", lambda f, **k: compile_(f, fullgraph=True, backend="aot_eager", **k)
-    )
+    monkeypatch.setattr(torch, "compile", lambda f, **k: compile_(f, backend="aot_eager", **k))
     assert_close(finished(execution="compile", returns=RETRACE), finished(returns=RETRACE), 1e-4)
 
 

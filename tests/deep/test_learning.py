@@ -14,25 +14,30 @@ RING_TASKS = np.array([[0, 1, 0.2, 0, -1], [0, -0.3, 0, 0.1, 2.0]])
 SMALL_ENCODER = LearnedFeatures(width=8, updates=30, hidden=(16,))
 
 
-def ring_error(returns, **agent):
-    """The largest error in ψ. Play is random, and a time limit comes every third step."""
-    trainer = finished(
+def on_ring(agent, returns=None, dqn=False):
+    """Play is random, and a time limit comes every third step."""
+    return finished(
+        dqn=dqn,
         env=GymnasiumSettings(id="test/Ring-v0"),
         tasks=RING_TASKS,
         gamma=0.7,
         steps=8000,
-        returns=ReturnSettings(**returns),
+        returns=ReturnSettings(**returns or {"name": "one_step"}),
         agent={"epsilon": 1, "lr": 1e-2, "tau": 0.2, **agent},
-    )
+    ).policy()
+
+
+def ring_error(returns, **agent):
     mdp = Ring.mdp(0.7)
     exact = np.stack([mdp.psi(mdp.optimal_policy(w)) for w in RING_TASKS], axis=1)
-    return np.abs(trainer.policy().psi(np.eye(5)) - exact)[:4].max()
+    return np.abs(on_ring(agent, returns).psi(np.eye(5)) - exact)[:4].max()
 
 
 @pytest.mark.parametrize(
     ("returns", "agent"),
     [
         ({"name": "one_step"}, {}),
+        ({"name": "one_step"}, {"bins": 3}),
         ({"name": "one_step"}, {"shared": False, "normalise": False, "activation": "tanh"}),
         ({"name": "retrace", "n": 3, "lam": 0.9}, {"double": True, "target_gpi": False}),
         ({"name": "q_lambda", "n": 3, "lam": 0.5}, {"tau": 1, "target_every": 20, "capacity": 400}),
@@ -42,25 +47,22 @@ def test_psi_converges_to_the_exact_solution(returns, agent):
     assert ring_error(returns, **agent) < 0.02
 
 
+def test_a_soft_target_converges_to_the_psi_of_that_policy():
+    psi = on_ring({"target_epsilon": 1}).psi(np.eye(5))[:4, 0]
+    np.testing.assert_allclose(psi, Ring.mdp(0.7).psi(np.full((5, 2), 0.5))[:4], atol=0.02)
+
+
 def test_an_uncorrected_return_converges_elsewhere():
     assert ring_error({"name": "n_step", "n": 3}) > 0.2
 
 
 @pytest.mark.parametrize("relabel", [True, False])
 def test_dqn_converges_to_each_goals_optimal_values(relabel):
-    trainer = finished(
-        dqn=True,
-        env=GymnasiumSettings(id="test/Ring-v0"),
-        tasks=RING_TASKS,
-        gamma=0.7,
-        steps=8000,
-        returns=ReturnSettings(name="one_step"),
-        agent={"epsilon": 1, "lr": 1e-2, "tau": 0.2, "relabel": relabel},
-    )
+    policy = on_ring({"relabel": relabel}, dqn=True)
     mdp = Ring.mdp(0.7)
     for w in RING_TASKS:
         exact = mdp.psi(mdp.optimal_policy(w)) @ w
-        np.testing.assert_allclose(trainer.policy().q(np.eye(5), w)[:4, 0], exact[:4], atol=0.03)
+        np.testing.assert_allclose(policy.q(np.eye(5), w)[:4, 0], exact[:4], atol=0.03)
 
 
 @pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.ReLU])
@@ -157,7 +159,13 @@ def test_a_diverged_run_is_frozen_and_the_others_do_not_notice():
     [
         *({"gpi": False}, {"target_gpi": False}, {"double": True}, {"target_epsilon": 0.2}),
         *({"order": "in_turn"}, {"epsilon": 0.1}, {"warmup": 40}, {"capacity": 80}, {"updates": 2}),
-        *({"lr_final": 1}, {"tau": 0.5}, {"target_every": 7}, {"normalise": False}),
+        *(
+            {"lr_final": 1},
+            {"epsilon_final": 0},
+            {"tau": 0.5},
+            {"target_every": 7},
+            {"normalise": False},
+        ),
     ],
     ids=str,
 )

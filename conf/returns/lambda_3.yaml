@@ -1,0 +1,5 @@
+# The λ-return over a longer window, for sparse rewards.
+defaults:
+  - lambda
+
+n: 3
