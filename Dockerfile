@@ -1,5 +1,5 @@
 # torch's Linux wheels bring their own CUDA libraries, so the host needs only a driver.
-FROM python:3.12.11-slim-bookworm
+FROM python:3.11.13-slim-bookworm
 
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \

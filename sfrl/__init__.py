@@ -22,8 +22,11 @@ def load(run_dir: str | Path, run: int = 0, device: str = "cpu") -> Policy:
 
 
 def train(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> dict[str, Any]:
-    """Do what train.py does, with the fields of `sfrl.runs.config.Config`. Returns the summary."""
+    """Train with the fields of `sfrl.runs.config.Config` as settings, and return the summary."""
     from sfrl.report.tables import make_console
     from sfrl.runs import config, training
 
+    if "experiment" in settings:
+        raise SfrlError("experiments are train.py's files: give sfrl.train the settings themselves")
+    settings["experiment"] = "python"
     return training.train(config.validated(config.Config, settings), run_dir, make_console(quiet))

@@ -4,3 +4,4 @@ defaults:
   - override /agent: dqn
 
 steps: 200000
+gamma: 0.8

@@ -1,5 +1,6 @@
 """Turning what a user can fix into one message and an exit code."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from sfrl.runs.signals import Stopped
 @contextmanager
 def one_message(*also: type[Exception]) -> Iterator[None]:
     expected: tuple[type[Exception], ...] = (SfrlError, OSError, *also)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log in ASCII must not end a run at its first ψ
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except expected as error:

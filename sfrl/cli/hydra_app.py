@@ -36,6 +36,7 @@ def register_defaults() -> None:
     """Offer each settings class's defaults as `/defaults/KIND`, so that they stand once."""
     store = ConfigStore.instance()
     root = config.Config().model_dump(mode="json", exclude=GROUPS)
+    del root["library"]["adapted"], root["library"]["stored_steps"]  # not for users to set
     store.store("train", root, group="defaults", package="_global_")
     store.store("logger", config.LoggerSettings().model_dump(mode="json"), group="defaults")
     kinds: tuple[type[Settings], ...] = (

@@ -53,6 +53,8 @@ class ReturnSettings(Settings):
         if self.estimator.has_lam != (self.lam is not None):
             verb = "needs" if self.estimator.has_lam else "takes no"
             raise ValueError(f"{self.name} {verb} returns.lam")
+        if self.name != "one_step" and "n" not in self.model_fields_set:
+            raise ValueError(f"{self.name} needs returns.n")
         if self.name == "one_step" and self.n != 1:
             raise ValueError("one_step takes no returns.n; use returns=n_step")
         return self

@@ -16,11 +16,14 @@ def threads() -> int:
 
 
 def free_memory() -> int:
-    """Bytes of main memory, or the container's limit where that is lower."""
-    limit_file = Path("/sys/fs/cgroup/memory.max")
-    limit = limit_file.read_text().strip() if limit_file.exists() else ""
-    available = psutil.virtual_memory().available
-    return min(available, int(limit)) if limit.isdigit() else available
+    """Bytes of main memory, or a container's or a Slurm job's limit where that is lower."""
+    groups, limits = Path("/proc/self/cgroup"), [psutil.virtual_memory().available]
+    if groups.exists():
+        own = Path(groups.read_text().splitlines()[-1].split(":")[-1].lstrip("/"))
+        files = (Path("/sys/fs/cgroup", group, "memory.max") for group in (own, *own.parents))
+        texts = (file.read_text().strip() for file in files if file.exists())
+        limits += [int(text) for text in texts if text.isdigit()]
+    return min(limits)
 
 
 def require_memory(needed: int, free: int, place: str, remedy: str) -> None:

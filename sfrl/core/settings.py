@@ -1,5 +1,6 @@
 """The base of every group of settings, and the ranges that they share."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -20,3 +21,11 @@ class Settings(BaseModel):
     """Immutable settings that refuse unknown keys, NaN and infinity when they are built."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def refuse_changes(self, names: Sequence[str], reason: str) -> None:
+        """For validators: these settings have no effect here, so must keep their defaults."""
+        for name in names:
+            default = type(self).model_fields[name].default
+            if getattr(self, name) != default:
+                fix = "its defaults" if isinstance(default, Settings) else f"its default, {default}"
+                raise ValueError(f"{name} has no effect {reason}. Leave it at {fix}.")

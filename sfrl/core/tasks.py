@@ -72,14 +72,18 @@ def parse_task(entry: Any, features: Sequence[str], where: str) -> tuple[str, Ar
     name = ""
     if isinstance(entry, Mapping):
         entry = dict(entry)
-        if "name" not in features:
-            name = " ".join(str(entry.pop("name", "")).split())
-        if set(entry) in ({"w"}, {"weights"}) and not set(entry) & set(features):
+        name = " ".join(str(entry.pop("name", "")).split())
+        # Beside a number, `w` is a feature that happens to have that name.
+        if set(entry) in ({"w"}, {"weights"}) and not any(map(_is_number, entry.values())):
             (entry,) = entry.values()
     if not name.isprintable():
         name = "".join(c if c.isprintable() or c == "\u200d" else "\ufffd" for c in name)
     w = _weights({entry: 1} if isinstance(entry, str) else entry, features, where)
     return name or describe(w, features), w
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
 def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
@@ -99,7 +103,7 @@ def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
             f"{len(features)} features"
         )
     for value in entry:
-        if isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        if not _is_number(value):
             raise SfrlError(f"{where} holds {value!r}, which is not a number")
         if not -MAX_WEIGHT < value < MAX_WEIGHT:
             raise SfrlError(f"{where} holds {value}: weights must be finite, not NaN or huge")

@@ -4,6 +4,8 @@ from typing import Protocol
 
 from sfrl.core.state import Array, State
 
+SLICE_SECONDS = 0.1
+
 
 class Trainer(Protocol):
     """Trains several independent runs in step.
@@ -12,14 +14,14 @@ class Trainer(Protocol):
     """
 
     diverged: Array
-    """[run] True where the weights went non-finite. Such a run keeps its last good weights."""
+    """[run] True where the weights diverged. Such a run learns no more."""
 
     @property
     def step(self) -> int:
         """Transitions so far, in each run."""
 
     def advance(self, limit: int) -> None:
-        """Do a fraction of a second's work, stopping once `step` reaches `limit`."""
+        """Work for about `SLICE_SECONDS`, stopping once `step` reaches `limit`."""
 
     def metrics(self) -> dict[str, Array]:
         """Values [run] by name, for the transitions since the last call."""

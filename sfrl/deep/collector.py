@@ -14,6 +14,7 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2
 class Collector:
     """Every run's copies of the environment, and which task each is playing."""
 
+    obs: Array  # [run, env, obs]
     task: Array  # [run, env]
 
     def __init__(self, plan: Plan) -> None:
@@ -25,7 +26,7 @@ class Collector:
         self._env = plan.env.build(spawn_seeds(plan.seeds, f"env {plan.stored_steps}", envs))
         self._noise = Uniforms(plan.seeds, f"explore {plan.stored_steps}", envs)
         self.step = 0
-        self.obs = self._env.reset().reshape(runs, envs, -1)
+        self.obs = self._env.reset().reshape(runs, envs, -1).astype(np.float32)
         self._episodes = np.zeros(self._shape, np.int64)
         self._follows = np.zeros(self._shape, bool)
         self._assign_tasks()
@@ -47,7 +48,7 @@ class Collector:
             reward=np.vecdot(step.features, self._weights),
         )
         self.step += plan.agent.envs
-        self.obs = step.obs.reshape(self.obs.shape)
+        self.obs = step.obs.reshape(self.obs.shape).astype(np.float32, copy=False)
         ended = (step.terminated | step.truncated).reshape(self._shape)
         self._follows = ~ended
         if ended.any() or self.step >= self._next_turn:

@@ -1,7 +1,7 @@
 """Many small perceptrons as one set of stacked weights, with their gradient and optimiser.
 
 At these sizes, autograd's and `torch.optim`'s bookkeeping costs more than the arithmetic. So all
-weights share one flat tensor, the backward pass is written out, and Adam is a single kernel.
+weights share one flat tensor, the backward pass is written out, and Adam is a single call.
 """
 
 import math
@@ -101,18 +101,21 @@ class Adam:
         self._epsilon = 1e-8 * terms / 2
         self.gradient, self.mean, self.square = (mlp.zeros_like() for _ in range(3))
         self.count = torch.zeros((), device=mlp.flat.device)
+        # Layer by layer, each CPU thread gets the copies that its matrix products left in cache.
+        self._tensors = [x.weights + x.biases for x in (mlp, self.gradient, self.mean, self.square)]
 
     def step(self, layers: list[Tensor], error: Tensor, lr: Tensor) -> None:
         """Descend, given a forward pass and its output's error. `lr` is a scalar tensor."""
         self._mlp.backward(layers, error, self.gradient)
         self.count.add_(1)
+        weights, gradients, means, squares = self._tensors
         torch._fused_adam_(
-            [self._mlp.flat],
-            [self.gradient.flat],
-            [self.mean.flat],
-            [self.square.flat],
+            weights,
+            gradients,
+            means,
+            squares,
             [],
-            [self.count],
+            [self.count] * len(weights),
             lr=lr,
             beta1=0.9,
             beta2=0.999,

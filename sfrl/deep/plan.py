@@ -54,6 +54,14 @@ class Plan:
             raise SfrlError(f"returns={returns.name} needs agent.target_epsilon=0")
         if isinstance(agent, DqnSettings) and self.from_rewards:
             raise SfrlError("DQN is told its goal, so it takes only features=given")
+        unplayed = agent.order == "in_turn" or (self.shares is not None and not self.shares.all())
+        if self.from_rewards and unplayed:
+            raise SfrlError(
+                "learning φ or w needs every task's rewards from the start: keep "
+                "agent.order=together, and give each task a share in tasks.sampling"
+            )
+        if self.stored_steps and agent.warmup:
+            raise SfrlError("agent.warmup has no effect on a library, which comes with replay")
         if self.replay_length < returns.n and agent.capacity:
             raise SfrlError(
                 f"agent.capacity={agent.capacity} cannot hold one window of returns.n={returns.n} "
@@ -167,4 +175,10 @@ class Plan:
         gpi = shape.heads**2 * shape.actions if getattr(agent, "target_gpi", False) else 0
         simulators = 256 * agent.envs
         activations = rows * (2 * nets * sum(sizes) + gpi)
-        return 4 * len(self.seeds) * (replay + weights + activations + simulators)
+        # A fit holds a copy of what it reads and, to learn φ̃, each row's distances to the centres.
+        fitted = min(max(self.fit_steps, default=0), self.replay_length * agent.envs)
+        fit = fitted * (
+            sum(self.columns)
+            + (self.features.kind == "learned") * (256 + 2 * self.width * len(self.tasks))
+        )
+        return 4 * len(self.seeds) * (replay + weights + activations + simulators + fit)

@@ -30,6 +30,10 @@ def column_widths(obs_size: int, features: int) -> Transitions[int]:
     return Transitions(obs_size, obs_size, features, 1, 1, 1, 1, 1, 1)
 
 
+def column_starts(widths: Transitions[int]) -> Transitions[int]:
+    return Transitions(*accumulate([0, *widths[:-1]]))
+
+
 class Replay:
     """One ring [time, run, env, column], so that a write is one copy and a sample one gather.
 
@@ -43,7 +47,7 @@ class Replay:
         self.table = torch.zeros(length, runs, envs, sum(widths), device=device)
         self.written = 0  # steps of the copies
         self._widths = list(widths)
-        self._follows = Transitions(*accumulate([0, *widths[:-1]])).follows
+        self._follows = column_starts(widths).follows
         self._run_starts = envs * np.arange(runs)[:, None]
         self._rows = self.table.flatten(0, 2)
 

@@ -1,8 +1,8 @@
 """Settings of the deep agents. The defaults are those of the main reacher experiment."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_FEATURES, MAX_REPLAY, Count, Fraction, Positive, Settings
@@ -63,6 +63,12 @@ class SfdqnSettings(DeepSettings):
     """Add heads for blends of the training tasks."""
     blend_neighbours: int = Field(default=1, ge=0)
     blend_repulsion: Positive = 1.3
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        if not self.blends:
+            self.refuse_changes(["blend_neighbours", "blend_repulsion"], "without blends=true")
+        return self
 
 
 class DqnSettings(DeepSettings):

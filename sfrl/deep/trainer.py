@@ -6,11 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sfrl.core.errors import SfrlError
 from sfrl.core.fit import fit_weights
 from sfrl.core.library import blend
 from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms, generator
+from sfrl.core.trainer import SLICE_SECONDS
 from sfrl.deep.agents import Dqn, Sfdqn
 from sfrl.deep.collector import Collector
 from sfrl.deep.encoder import Encoder
@@ -23,7 +25,6 @@ from sfrl.deep.replay import Replay, Transitions
 from sfrl.deep.settings import DqnSettings, Execution, LearnedFeatures, SfdqnSettings
 from sfrl.deep.tensors import fill, to_state
 
-SLICE_SECONDS = 0.1
 UPDATES_PER_CHECK = 100
 
 
@@ -123,6 +124,8 @@ class DeepTrainer:
         if self.encoder:
             self.encoder.fit(data, self.plan.seeds)
             data = data._replace(features=self.encoder(data.obs, data.action, data.next_obs))
+            if not data.features.isfinite().all():
+                raise SfrlError("the learned features went non-finite. Try a lower features.lr.")
             self.replay.overwrite_features(data.features)
         self.set_weights(data)
         if self.step > self.plan.warmup and not self.encoder:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from sfrl.core.kernel import kernel
 from sfrl.core.state import Array, State
 from sfrl.core.streams import Uniforms
 from sfrl.envs.base import BatchEnv, Step
@@ -25,7 +25,7 @@ from sfrl.envs.four_room import (
 )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def move(obs: Array, action: int, noise: float, solid_walls: bool, features: Array) -> bool:
     """Step obs [obs] in place, write φ to features [feature], and say if the goal is reached.
 

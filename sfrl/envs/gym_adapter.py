@@ -193,8 +193,10 @@ class GymnasiumBatch(BatchEnv):
         if not 1 <= width <= MAX_FEATURES:
             raise SfrlError(f"φ has {width:,} features, and must have 1 to {MAX_FEATURES:,}")
         names = self._settings.feature_names or tuple(f"feature_{i}" for i in range(width))
-        if not len(names) == len(set(names)) == width:
-            raise SfrlError(f"env.feature_names must be {width} different names, one per feature")
+        if not len(names) == len(set(names)) == width or "name" in names:
+            raise SfrlError(
+                f"env.feature_names must be {width} different names, none of them `name`"
+            )
         return names
 
     @staticmethod

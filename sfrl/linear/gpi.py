@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
-from sfrl.linear.kernel import kernel
 from sfrl.linear.values import add_scaled
 
 LANES = 16  # floats in the widest vector instruction; rows are padded to whole vectors

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sfrl.core.kernel import kernel
 from sfrl.core.state import Array, State
-from sfrl.linear.kernel import kernel
 from sfrl.linear.lambda_return import Episode, update_toward_returns
 from sfrl.linear.methods import BACKWARD_VIEWS, OFFLINE_TD, ONLINE_LAMBDA_RETURN, Method, Rule
 from sfrl.linear.settings import StudySettings

@@ -11,14 +11,6 @@ from sfrl.linear.methods import BACKWARD_VIEWS, CONTROL, FORWARD_VIEWS, REPLACIN
 NonNegative = Annotated[float, Field(ge=0)]
 
 
-def _refuse_changes(settings: Settings, names: Sequence[str], reason: str) -> None:
-    for name in names:
-        default = type(settings).model_fields[name].default
-        if getattr(settings, name) != default:
-            fix = "its defaults" if isinstance(default, Settings) else f"its default, {default}"
-            raise ValueError(f"{name} has no effect {reason}. Leave it at {fix}.")
-
-
 class BasisSettings(Settings):
     """How an observation becomes the vector x that values are linear in."""
 
@@ -39,9 +31,9 @@ class BasisSettings(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.kind != "radial":
-            _refuse_changes(self, ["width"], f"on a {self.kind} basis")
+            self.refuse_changes(["width"], f"on a {self.kind} basis")
         if self.kind != "tile":
-            _refuse_changes(self, ["tilings"], f"on a {self.kind} basis")
+            self.refuse_changes(["tilings"], f"on a {self.kind} basis")
         return self
 
 
@@ -64,7 +56,7 @@ class LinearSettings(Settings):
                 "dutch trace."
             )
         if not any(method.allows_soft_target for method in methods):
-            _refuse_changes(self, ["target_epsilon"], "except on peng, tree_backup and retrace")
+            self.refuse_changes(["target_epsilon"], "except on peng, tree_backup and retrace")
 
 
 class LearnedFeatureSettings(Settings):
@@ -84,7 +76,7 @@ class LearnedFeatureSettings(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.size is None:
-            _refuse_changes(self, list(type(self).model_fields), "until size is set")
+            self.refuse_changes(list(type(self).model_fields), "until size is set")
         return self
 
 
@@ -135,13 +127,13 @@ class TransferSettings(LinearSettings):
     def _check(self) -> Self:
         self._check_methods([self.method], CONTROL)
         if self.algorithm != "prql":
-            _refuse_changes(self, ["reuse_probability", "reuse_sharpness"], f"on {self.algorithm}")
+            self.refuse_changes(["reuse_probability", "reuse_sharpness"], f"on {self.algorithm}")
         if self.algorithm != "sfql":
             library = ["gpi", "library_size", "library_distance"]
             reward_model = ["initial_w", "w_step_size", "w_refresh", "learned_features"]
-            _refuse_changes(self, library + reward_model, f"on {self.algorithm}")
+            self.refuse_changes(library + reward_model, f"on {self.algorithm}")
         elif self.learned_features.size is None:
-            _refuse_changes(self, ["initial_q_weight"], "on sfql with given features")
+            self.refuse_changes(["initial_q_weight"], "on sfql with given features")
         return self
 
 
@@ -164,6 +156,10 @@ class StudySettings(LinearSettings):
         """Whether the methods evaluate the uniformly random policy, rather than improve one."""
         return self.methods[0] not in CONTROL
 
+    @property
+    def measure(self) -> str:
+        return "rms_error" if self.predicts else "return_per_episode"
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_methods(self.methods, [*BACKWARD_VIEWS, *FORWARD_VIEWS])
@@ -177,5 +173,5 @@ class StudySettings(LinearSettings):
             if len(set(values)) < len(values):
                 raise ValueError(f"{name} repeats a value. List each once.")
         if self.predicts:
-            _refuse_changes(self, ["epsilon"], "on prediction, whose policy is uniformly random")
+            self.refuse_changes(["epsilon"], "on prediction, whose policy is uniformly random")
         return self

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.kernel import kernel
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms
 from sfrl.envs.base import EnvSettings, Spec
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.linear.bases import Basis, features_of, grid_basis, identity_basis
 from sfrl.linear.grids import Steps, build_grid
-from sfrl.linear.kernel import kernel
 from sfrl.linear.settings import BasisSettings, StudySettings
 from sfrl.linear.threaded import ThreadedTrainer
 from sfrl.linear.values import encode
@@ -166,8 +166,6 @@ class StudyTrainer(ThreadedTrainer[StudyRun]):
         runs = [StudyRun(agent, env, float(gamma), seed, w, len(seeds)) for seed in seeds]
         super().__init__(runs, steps, threads)
         self._agent = agent
-        self.measure = "rms_error" if agent.predicts else "return_per_episode"
-        """What `performance` holds."""
 
     def performance(self) -> Array:
         """[run, method, λ, step size] over all of training so far, NaN where a cell diverged.
@@ -187,4 +185,7 @@ class StudyTrainer(ThreadedTrainer[StudyRun]):
         """Each run's best cell, over all of training so far."""
         cells = self.performance().reshape(len(self._runs), -1)
         best = (np.fmin if self._agent.predicts else np.fmax).reduce(cells, axis=1)
-        return {f"train/best_{self.measure}": best, "train/diverged_cells": np.isnan(cells).sum(1)}
+        return {
+            f"train/best_{self._agent.measure}": best,
+            "train/diverged_cells": np.isnan(cells).sum(1),
+        }

@@ -8,8 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from sfrl.core.state import Array, State, nest, part
-
-SLICE_SECONDS = 0.1
+from sfrl.core.trainer import SLICE_SECONDS
 
 
 class Run(Protocol):

@@ -12,8 +12,8 @@ update, and Peng's Q(λ) takes b = v.
 
 from typing import NamedTuple
 
+from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
-from sfrl.linear.kernel import kernel
 from sfrl.linear.methods import (
     CLIPPED_RATIO,
     CONSTANT,

@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
+from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
 from sfrl.envs.four_room import START_OBS
 from sfrl.envs.four_room_env import move
 from sfrl.linear.bases import Basis
 from sfrl.linear.feature_model import FeatureModel
 from sfrl.linear.gpi import Table, best_column, project, project_all
-from sfrl.linear.kernel import kernel
 from sfrl.linear.learned_features import write_learned
 from sfrl.linear.methods import Rule
 from sfrl.linear.traces import DIVERGED, NEW_EPISODE, Learner, Transition, changed_actions, update

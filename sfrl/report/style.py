@@ -24,7 +24,7 @@ def panels(count: int, size: tuple[float, float] = (5.0, 3.8)) -> tuple[Figure, 
 
 def literal(name: str, length: int = 60) -> str:
     """A user's text as Matplotlib must be given it: not maths, and not a hidden `_label`."""
-    name = name if len(name) <= length else name[: length - 1] + "…"
+    name = name if len(name) <= length else name[: length // 2] + "…" + name[-length // 2 :]
     return (" " * name.startswith("_") + name).replace("$", r"\$")
 
 

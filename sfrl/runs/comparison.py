@@ -35,7 +35,9 @@ def compare(
     for group in groups:
         runs = group.summary["runs"]
         if diverged := [run["seed"] for run in runs if run["diverged"]]:
-            console.print(f"Counted at their last good weights: seeds {diverged} of {group.label}")
+            console.print(
+                f"Counted as they stood when they diverged: seeds {diverged} of {group.label}"
+            )
         for split, measure, values in _measures(group, normaliser):
             known = values[:, np.isfinite(values).all(0)]
             mean, iqm = mean_interval(known.mean(1)), iqm_interval(known)

@@ -25,7 +25,7 @@ from sfrl.linear.settings import StudySettings, TransferSettings
 AnyEnv = ReacherSettings | GymnasiumSettings | FourRoomSettings | RandomWalkSettings
 AnyAgent = SfdqnSettings | DqnSettings | TransferSettings | StudySettings
 AnyFeatures = GivenFeatures | LearnedFeatures
-NonNegative = Annotated[int, Field(ge=0)]
+Whole = Annotated[int, Field(ge=0)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")]
 
 TaskList = Any
@@ -56,7 +56,7 @@ class EvalSettings(Settings):
     steps: Count | None = None
     """The longest episode. By default the environment's choice."""
     epsilon: Fraction = 0.03
-    seed: NonNegative = 0
+    seed: Whole = 0
     gpi: bool = True
     """If false, a task is played by the nearest source task's own policy."""
     fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
@@ -67,10 +67,14 @@ class LibrarySettings(Settings):
     source: str | None = None
     """A trained run's folder, whose heads and replay this run starts from."""
     add: TaskList = None
-    updates: NonNegative = 3000
+    updates: Whole = 3000
     """Updates on the stored replay, before any new transition."""
     limit: int | None = Field(default=None, ge=1, le=MAX_TASKS)
     min_distance: float = Field(default=0.0, ge=0)
+
+    adapted: TaskList = None
+    stored_steps: Whole = 0
+    """Found when the run starts: the tasks that got a head, and the transitions that came along."""
 
 
 class LoggerSettings(Settings):
@@ -87,7 +91,7 @@ class Config(Settings):
     seed: int = Field(default=0, ge=0, lt=2**62)
     runs: int = Field(default=1, ge=1, le=MAX_RUNS)
     steps: int | None = Field(default=None, ge=0, le=10**12)
-    schedule_steps: NonNegative | None = None
+    schedule_steps: Whole | None = None
     """The length of every schedule. By default `steps` as it was when the run started."""
     gamma: Fraction = DEFAULT_GAMMA
 
@@ -117,6 +121,7 @@ class Config(Settings):
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:
         deep = isinstance(self.agent, DeepSettings)
+        has_psi = self.agent.kind == "sfdqn" or getattr(self.agent, "algorithm", "") == "sfql"
         idle = {
             "returns": not deep and self.returns,
             "features": not deep and self.features,
@@ -125,7 +130,7 @@ class Config(Settings):
             "device": not deep and self.device.startswith("cuda"),
             "tasks.count": self.agent.kind != "linear" and self.tasks.count,
             "library": self.agent.kind != "sfdqn" and self.library != LibrarySettings(),
-            "eval.gpi": self.agent.kind in ("dqn", "trace_study") and not self.eval.gpi,
+            "eval.gpi": not has_psi and not self.eval.gpi,
         }
         for key, is_set in idle.items():
             if is_set:

@@ -48,7 +48,7 @@ class DeepJob(Job):
             features=config.features,
             shares=None if sampling is None else np.array(sampling),
             schedule_steps=config.schedule_steps,
-            stored_steps=library.stored_steps(source) if source else 0,
+            stored_steps=config.library.stored_steps,
             offline_updates=config.library.updates if source else 0,
         )
         self.steps = self._plan.total_steps
@@ -89,7 +89,10 @@ class DeepJob(Job):
         return done, self.steps + offline * envs
 
     def divergence_message(self) -> str:
-        return f"The loss went non-finite. Try a lower agent.lr than {self._plan.agent.lr:g}."
+        return (
+            "The loss went non-finite, so the checkpoint keeps the last good weights. "
+            f"Try a lower agent.lr than {self._plan.agent.lr:g}."
+        )
 
     def figures(
         self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome

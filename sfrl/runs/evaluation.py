@@ -29,7 +29,7 @@ def task_splits(config: Config) -> dict[str, Tasks]:
     """The tasks of a resolved config."""
     features = config.env.spec().feature_names
     listed = {split: getattr(config.tasks, split) for split in SPLITS}
-    listed |= {"adapted": config.library.add} if config.library.add else {}
+    listed |= {"adapted": config.library.adapted} if config.library.adapted else {}
     return {split: parse_tasks(entries, features, split) for split, entries in listed.items()}
 
 

@@ -100,7 +100,11 @@ class RunFolder:
         tree = config.model_dump(mode="json")
         text = yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, default_flow_style=None)
         write_text(self.config, text)
-        versions = {name: metadata.version(name) for name in sorted(PACKAGES)}
+        versions = {
+            name: found.version
+            for name in sorted(PACKAGES)
+            for found in metadata.distributions(name=name)
+        }
         write_json(self.path / "versions.json", {"python": platform.python_version()} | versions)
 
     def read_summary(self) -> dict[str, Any]:

@@ -84,7 +84,8 @@ def _label(groups: list[Group]) -> None:
 
 
 def _varies(key: str, settings: list[dict[str, Any]]) -> bool:
-    values = [own[key] for own in settings if key in own]
+    """A key that only some have follows from a choice of group, unless it is a free keyword."""
+    values = [own.get(key) for own in settings if key in own or key.startswith("env.kwargs.")]
     return any(value != values[0] for value in values)
 
 

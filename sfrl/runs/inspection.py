@@ -11,7 +11,7 @@ from sfrl.core.policy import Policy
 from sfrl.core.settings import Settings
 from sfrl.core.tasks import Tasks, describe
 from sfrl.report.tables import Table, show
-from sfrl.runs.config import SPLITS, Config, Device, EvalSettings, SplitSettings
+from sfrl.runs.config import SPLITS, Config, Device, EvalSettings, SplitSettings, validated
 from sfrl.runs.evaluation import Evaluator, task_splits
 from sfrl.runs.folder import new_folder, plain, save_figures, write_json
 from sfrl.runs.loading import TrainedRuns
@@ -38,9 +38,8 @@ def inspect(request: Request, console: Console) -> Path:
     runs = range(trained.config.runs) if request.run is None else [request.run]
     policies = [trained.policy(run, request.device) for run in runs]
     changed = request.eval.model_dump(exclude_unset=True)
-    config = trained.config.model_copy(
-        update={"eval": trained.config.eval.model_copy(update=changed)}
-    )
+    saved = trained.config.model_dump()
+    config = validated(Config, saved | {"eval": saved["eval"] | changed})
     splits, features = task_splits(config), config.env.spec().feature_names
     heads = _head_names(config, splits["train"], policies)
     for split in SPLITS:
@@ -69,8 +68,16 @@ def inspect(request: Request, console: Console) -> Path:
 
     folder = new_folder(trained.folder.path / "evaluations")
     write_json(folder / "summary.json", summary)
+    shown = summary
+    if config.agent.kind == "linear":
+        shown = summary | {"runs": summary["runs"][:1]}
+        console.print(
+            f"Each seed has its own heads, so the tables are seed {shown['runs'][0]['seed']}'s."
+        )
+        if not heads:
+            console.print("QL and PRQL cannot act on a new w: this is their last task's policy.")
     for split in shown_splits(summary["tasks"]):
-        for name, table in _tables(summary, split).items():
+        for name, table in _tables(shown, split).items():
             table.write_csv(folder / f"{split}_{name}.csv")
             if len(table.headings) <= 2 + MAX_SOURCE_COLUMNS or name != "sources":
                 console.print(table)
@@ -84,7 +91,7 @@ def inspect(request: Request, console: Console) -> Path:
 def _head_names(config: Config, train: Tasks, policies: list[Policy]) -> list[str]:
     if not policies[0].has_psi:
         return []
-    weights = max((policy.weights for policy in policies), key=len)
+    weights = policies[0].weights
     named = train.names if config.agent.kind == "sfdqn" else []
     if len(policies) == 1 and named and not policies[0].learned_features:
         features = config.env.spec().feature_names

@@ -5,10 +5,12 @@ import numpy as np
 from sfrl.core.errors import SfrlError
 from sfrl.core.library import reward_coordinates, slot_for
 from sfrl.core.state import Array
+from sfrl.core.tasks import Tasks
+from sfrl.deep.settings import GivenFeatures
 from sfrl.runs import checkpoint
-from sfrl.runs.config import Config, validated
+from sfrl.runs.config import Config, LibrarySettings, validated
 from sfrl.runs.folder import RunFolder
-from sfrl.runs.resolve import load_tasks, resolve, with_defaults
+from sfrl.runs.resolve import load_tasks, with_defaults
 
 INHERITED = (
     *("seed", "runs", "gamma", "env.", "features."),
@@ -23,48 +25,60 @@ def read_source(source: str, prefix: str = "") -> checkpoint.Checkpoint:
     return checkpoint.load(RunFolder(source).checkpoint, prefix)
 
 
-def stored_steps(source: str) -> int:
-    """The transitions in each of the source's replays."""
-    length, _, envs, _ = read_source(source, "replay/").state["replay/rows"].shape
-    return int(length * envs)
+def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
+    """Set `tasks.train` to the library's tasks, and fill in the rest of `library`.
 
-
-def with_grown_tasks(config: Config) -> Config:
-    """Set `tasks.train` to the library's tasks, and `library.add` to those that are new in it."""
-    settings = config.library
-    if settings.source is None:
+    A run that is `resumed` keeps what it started with, whatever has become of its source.
+    """
+    if config.library.source is None:
         return config
-    saved = read_source(settings.source, "replay/")
-    source = validated(Config, saved.record["config"])
-    config = config.model_copy(
-        update={"tasks": with_defaults(config.tasks, train=source.tasks.train)}
-    )
-    _require_same_setting(config, source)
-
     features = config.env.spec().feature_names
-    tasks = load_tasks(config.tasks.train, features, "tasks.train")
-    if settings.limit is not None and settings.limit < len(tasks):
-        raise SfrlError(f"library.limit={settings.limit} is below the {len(tasks)} tasks it has")
-    kept = list(range(len(tasks)))
-    tasks += load_tasks(settings.add, features, "library.add")
-    points = reward_coordinates(tasks.weights, _stored_features(source, saved.state["replay/rows"]))
-    for index in range(len(kept), len(tasks)):
+    wanted = load_tasks(config.library.add, features, "library.add")
+    if resumed and resumed.library.source:
+        train, found = (
+            resumed.tasks.train,
+            resumed.library.model_dump(include={"adapted", "stored_steps"}),
+        )
+    else:
+        saved = read_source(config.library.source, "replay/")
+        source, rows = validated(Config, saved.record["config"]), saved.state["replay/rows"]
+        _require_same_setting(config, source)
+        old = load_tasks(source.tasks.train, features, "tasks.train")
+        listed = config.tasks.train
+        if listed is not None and not np.array_equal(
+            load_tasks(listed, features, "tasks.train").weights, old.weights
+        ):
+            raise SfrlError(
+                "a library starts with its source's tasks.train: put others in library.add"
+            )
+        tasks = _admit(config.library, old, wanted, _stored_features(source, rows))
+        train = tasks.entries(features)
+        found = {
+            "adapted": tasks.without(old).entries(features),
+            "stored_steps": rows[:, 0, :, 0].size,
+        }
+    library = config.library.model_copy(update=found | {"add": wanted.entries(features)})
+    return config.model_copy(
+        update={"tasks": config.tasks.model_copy(update={"train": train}), "library": library}
+    )
+
+
+def _admit(settings: LibrarySettings, old: Tasks, wanted: Tasks, features: Array) -> Tasks:
+    """The library after Theorem 2's rule has met each wanted task in turn."""
+    if settings.limit is not None and settings.limit < len(old):
+        raise SfrlError(f"library.limit={settings.limit} is below the {len(old)} tasks it has")
+    tasks, kept = old + wanted, list(range(len(old)))
+    points = reward_coordinates(tasks.weights, features)
+    for index in range(len(old), len(tasks)):
         slot = slot_for(points[index], points[kept], settings.limit, settings.min_distance)
         if slot is not None:
             kept[slot : slot + 1] = [index]
-    train = tasks.select(kept)
-    added = train.without(load_tasks(source.tasks.train, features, "tasks.train"))
-    if settings.add and not added:
+    if wanted and max(kept) < len(old):
         raise SfrlError(
             f"every task in library.add is within library.min_distance={settings.min_distance} "
             "of one that the library has, so there is nothing to add"
         )
-    return config.model_copy(
-        update={
-            "tasks": config.tasks.model_copy(update={"train": train.entries(features)}),
-            "library": settings.model_copy(update={"add": added.entries(features)}),
-        }
-    )
+    return tasks.select(kept)
 
 
 def _require_same_setting(config: Config, source: Config) -> None:
@@ -73,18 +87,22 @@ def _require_same_setting(config: Config, source: Config) -> None:
             "library.source must be an SFDQN run with given φ and w: a new task's rewards are "
             "worked out from the φ in its replay"
         )
-    unsampled = config.model_copy(update={"tasks": source.tasks})
-    ours, theirs = resolve(unsampled).results_settings(), source.results_settings()
-    if differing := [k for k in theirs if k.startswith(INHERITED) and ours.get(k) != theirs[k]]:
-        overrides = " ".join(f"{key}={theirs[key]}".replace(" ", "") for key in differing)
-        raise SfrlError(f"a library keeps its source's setting, so it needs {overrides}")
+    ours = with_defaults(config, features=GivenFeatures()).results_settings()
+    theirs = source.results_settings()
+    inherited = (key for key in theirs | ours if key.startswith(INHERITED))
+    if differing := [key for key in inherited if ours.get(key) != theirs.get(key)]:
+        overrides = " ".join(f"{key}={theirs.get(key)}".replace(" ", "") for key in differing)
+        raise SfrlError(
+            f"a library keeps the setting of its source ({source.experiment}), "
+            f"so it needs {overrides}"
+        )
 
 
 def _stored_features(source: Config, rows: Array) -> Array:
     """φ [sample, feature] of the first run: all runs must agree on the library's tasks."""
-    from sfrl.deep.replay import Transitions, column_widths
+    from sfrl.deep.replay import column_starts, column_widths
 
     spec = source.env.spec()
-    ends = np.cumsum(column_widths(spec.obs_size, len(spec.feature_names)))
-    features = Transitions(*np.split(rows[:, 0], ends[:-1], axis=-1)).features
-    return features.reshape(-1, features.shape[-1])
+    widths = column_widths(spec.obs_size, len(spec.feature_names))
+    start = column_starts(widths).features
+    return rows[:, 0, :, start : start + widths.features].reshape(-1, widths.features)

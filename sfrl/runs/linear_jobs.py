@@ -32,16 +32,18 @@ class TransferJob(Job):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         assert isinstance(config.agent, TransferSettings)
-        self._agent, self.steps, listed = config.agent, config.steps or 0, self.splits["train"]
+        self._agent, steps, listed = config.agent, config.steps or 0, self.splits["train"]
         count = len(listed) or config.tasks.count or 1
-        self._steps_per_task = -(-(config.schedule_steps or 0) // count)
-        if min(self.steps, config.schedule_steps or 0) < count:
-            raise SfrlError(f"steps={self.steps} is not even one for each of the {count} tasks")
+        self._steps_per_task, left_over = divmod(config.schedule_steps or 0, count)
+        self.steps = steps - left_over
+        if min(steps, config.schedule_steps or 0) < count:
+            raise SfrlError(f"steps={steps} is not even one for each of the {count} tasks")
         needed = TransferTrainer.memory_bytes(
             config.agent, runs=config.runs, steps=self.steps, steps_per_task=self._steps_per_task
         )
         machine.require_memory(needed, machine.free_memory(), "main", "runs or tasks.count")
         self.evaluator = Evaluator(config, self.splits | {"train": listed.select([])})
+        self.evaluator.require_memory(count * config.env.spec().actions * listed.weights.shape[1])
         self.trainer = TransferTrainer(
             config.agent,
             config.env,

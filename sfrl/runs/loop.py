@@ -67,8 +67,9 @@ class Loop:
     def _evaluate(self) -> list[Outcome]:
         outcomes = []
         for run in range(self._job.config.runs):
-            outcomes.append(self._job.evaluate(run))
             self._pause()
+            with self._signals.answered_at_once(self._pause):
+                outcomes.append(self._job.evaluate(run))
         return outcomes
 
     def _record(self) -> list[Row]:

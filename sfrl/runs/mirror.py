@@ -27,9 +27,10 @@ class WandbMirror:
         self._in_sweep = "WANDB_SWEEP_ID" in os.environ
         self._file = folder.path / "wandb.json"
         # What a resumed process needs to join the same runs, and to send no row twice.
-        self._saved: dict[str, Any] = {"id": None, "next_step": 0}
+        self._saved: dict[str, Any] = {"id": None, "next_step": 0, "unfinished": []}
         self._runs: dict[int, wandb.Run] = {}
         self._next_steps: dict[int, int] = {}
+        self._last_step = -1
 
     def start(self, rows: Sequence[Row]) -> None:
         """Open the runs, and send those of the earlier `rows` that they lack."""
@@ -37,6 +38,11 @@ class WandbMirror:
             self._saved = json.loads(self._file.read_bytes())
         if self._in_sweep or not self._saved["id"]:
             self._saved["id"] = os.environ.get("WANDB_RUN_ID") or uuid.uuid4().hex[:12]
+        # A killed process may not have flushed its offline log. Its rows are sent again instead.
+        for name in self._saved["unfinished"]:
+            if (log := self._folder.path / "wandb" / name).exists():
+                log.rename(log.with_name(f"killed-{name}"))
+        self._saved["unfinished"] = []
         write_json(self._file, self._saved)
         seeds = self._config.seeds[:1] if self._in_sweep else self._config.seeds
         with self._tolerating("is out of reach, so it logs offline for `wandb sync`"):
@@ -78,6 +84,9 @@ class WandbMirror:
             ),
         )
         self._runs[seed] = run
+        if run.offline:
+            self._saved["unfinished"].append(Path(run.dir).parent.name)
+            write_json(self._file, self._saved)
         # Online, the server knows best what has arrived.
         self._next_steps[seed] = self._saved["next_step"] if run.offline else run.step
 
@@ -85,16 +94,14 @@ class WandbMirror:
         """Send one step's rows."""
         step = rows[0]["step"]
         by_seed = {row["seed"]: row for row in rows}
-        for seed, row in (
-            {self._config.seed: mean_row(rows)} if self._in_sweep else by_seed
-        ).items():
+        if self._in_sweep:
+            by_seed = {self._config.seed: mean_row(rows)}
+        for seed, row in by_seed.items():
             if seed in self._runs and step >= self._next_steps[seed]:
                 values = {k: v for k, v in row.items() if "/" in k and v is not None}
                 with self._tolerating("missed a row"):
                     self._runs[seed].log(values, step=step, commit=True)
-        if self._runs and step >= self._saved["next_step"]:
-            self._saved["next_step"] = step + 1
-            write_json(self._file, self._saved)
+        self._last_step = step
 
     def add_figures(self, paths: Sequence[Path]) -> None:
         for run in self._runs.values():
@@ -105,6 +112,9 @@ class WandbMirror:
         for run in self._runs.values():
             with self._tolerating("did not finish its upload"):
                 run.finish(exit_code)
+        if self._runs:
+            next_step = max(self._saved["next_step"], self._last_step + 1)
+            write_json(self._file, self._saved | {"next_step": next_step, "unfinished": []})
 
     @contextmanager
     def _tolerating(self, consequence: str) -> Iterator[None]:

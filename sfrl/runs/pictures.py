@@ -91,8 +91,7 @@ def transfer_figures(summaries: dict[str, dict[str, Any]]) -> dict[str, Figure]:
 
 def study_figures(agent: StudySettings, summary: dict[str, Any]) -> dict[str, Figure]:
     grid = over_runs(summary, "train", "grid")
-    measure = "rms_error" if agent.predicts else "return_per_episode"
-    return {"study": study_figure(grid, agent.methods, agent.lams, agent.step_sizes, measure)}
+    return {"study": study_figure(grid, agent.methods, agent.lams, agent.step_sizes, agent.measure)}
 
 
 def record_video(path: Path, evaluator: Evaluator, policy: Policy) -> None:

@@ -40,10 +40,10 @@ class Arena:
 
     env: EnvSettings
     gamma: float
-    episodes: int = 10
-    steps: int = 500
-    epsilon: float = 0.03
-    seed: int = 0
+    episodes: int
+    steps: int
+    epsilon: float
+    seed: int
 
     def play(self, groups: int, controller: Controller, epsilon: float | None = None) -> Rollout:
         """Copies are in the order [group, episode]."""

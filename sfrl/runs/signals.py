@@ -2,6 +2,8 @@
 
 import signal
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, Self
 
@@ -23,6 +25,7 @@ class DeferredSignals:
     def __init__(self) -> None:
         self.pending: list[int] = []
         self._previous: dict[int, Any] = {}
+        self._at_once: Callable[[], None] | None = None
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
@@ -39,6 +42,21 @@ class DeferredSignals:
 
     def _note(self, number: int, frame: FrameType | None) -> None:
         self.pending.append(number)
+        if action := self._at_once:
+            self._at_once = None  # it must not interrupt itself
+            action()
+            self._at_once = action
+        elif self.pending.count(signal.SIGINT) > 1:
+            raise Stopped(number, "Stopped without saving. The last checkpoint is whole.")
+
+    @contextmanager
+    def answered_at_once(self, action: Callable[[], None]) -> Iterator[None]:
+        """For work that changes nothing, so that `action` is safe at any moment of it."""
+        self._at_once = action
+        try:
+            yield
+        finally:
+            self._at_once = None
 
     def deliver(self, message: str) -> None:
         """Stop, unless a launcher has its own handler: submitit requeues the job from there."""

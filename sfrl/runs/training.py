@@ -21,7 +21,8 @@ def train(config: Config, run_dir: str | Path, console: Console) -> dict[str, An
     folder, source = RunFolder(run_dir), config.library.source
     if source and folder.path.resolve() == RunFolder(source).path.resolve():
         raise SfrlError("a library grows in a new run_dir, so that its source stays as it is")
-    config = resolve(with_grown_tasks(config), folder.read_config())
+    saved = folder.read_config()
+    config = resolve(with_grown_tasks(config, saved if folder.checkpoint.exists() else None), saved)
     job = job_class(config)(config)  # every check comes before anything is written
     with folder.locked():
         if saved := folder.read_config():
@@ -42,7 +43,7 @@ def _require_same_run(config: Config, saved: Config, folder: RunFolder) -> None:
     differences = [
         f"{key} was {theirs.get(key)} and is now {ours.get(key)}"
         for key in ours | theirs
-        if ours.get(key) != theirs.get(key)
+        if ours.get(key) != theirs.get(key) and key != "experiment"
     ]
     if differences:
         raise SfrlError(
@@ -58,6 +59,7 @@ def _start(job: Job, folder: RunFolder, console: Console) -> Loop:
         record, state = checkpoint.load(folder.checkpoint)
         console.print(f"Continuing from step {record['step']:,}.")
     job.start(state)
+    folder.summary.unlink(missing_ok=True)  # an extended run is unfinished again
     folder.write_config(job.config)
     return Loop(job, folder, record)
 
@@ -101,8 +103,7 @@ def _all_diverged(summary: dict[str, Any]) -> bool:
 def _present(job: Job, summary: dict[str, Any], folder: RunFolder, console: Console) -> None:
     if _all_diverged(summary):
         raise SfrlError(
-            f"training stopped at step {summary['steps']:,}. {job.divergence_message()} "
-            f"The last good weights are in {folder.checkpoint}"
+            f"training stopped at step {summary['steps']:,}. {job.divergence_message()}"
         )
     console.print()
     for table in job.tables(summary):

@@ -8,11 +8,12 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 import yaml
 
 from sfrl.cli.hydra_app import compose_config
-from tests.support import QUICK_ARGS, ROOT, rows_of, run
+from tests.support import QUICK_ARGS, ROOT, command, rows_of, run
 
 SWEEPS = sorted((ROOT / "conf/sweeps").glob("*.yaml"))
 
@@ -85,6 +86,19 @@ def test_seeds_are_a_group_and_resume_in_their_own_runs_with_each_row_once(tmp_p
         history = [row for started, own, _ in parts if started["run_id"] == identity for row in own]
         assert scores(history) == scores(rows_of(tmp_path)[seed::2])
         assert any(key.startswith("figures/paths") for key in history[-1])
+
+
+def test_no_row_is_lost_when_the_whole_job_is_killed(tmp_path):
+    arguments = [*QUICK_ARGS, "steps=12000", "logger=wandb", "checkpoint_seconds=0"]
+    arguments.append(f"run_dir={tmp_path}")
+    with subprocess.Popen(command("train.py", *arguments), stdout=subprocess.PIPE) as process:
+        next(line for line in process.stdout if line.startswith(b"4,000/"))
+        job = psutil.Process(process.pid)
+        for member in [*job.children(recursive=True), job]:
+            member.kill()
+    run("train.py", *arguments, check=True)
+    history = [row for _, own, _ in read_back(tmp_path) for row in own]
+    assert scores(history) == scores(rows_of(tmp_path))
 
 
 def test_an_outage_does_not_stop_training(tmp_path):

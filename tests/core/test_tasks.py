@@ -38,6 +38,11 @@ def test_bad_tasks_are_refused_with_the_cause(entries, message):
         parse_tasks(entries, FEATURES, "tasks")
 
 
+def test_a_feature_may_be_called_w():
+    tasks = parse_tasks([{"w": 2}, {"name": "x", "w": {"w": 3}}, {"w": [4, 0]}], ("e", "w"), "")
+    assert tasks.weights.tolist() == [[0, 2], [0, 3], [4, 0]]
+
+
 def test_a_fit_finds_w_and_its_r2_is_leave_one_out():
     random = np.random.default_rng(0)
     features, w = random.normal(size=(30, 3)), np.array([1, -2, 0.5])

@@ -102,7 +102,7 @@ def test_a_run_diverges_only_with_all_its_cells(finish, method, step_sizes, all_
     assert trainer.metrics()["train/diverged_cells"] == 1 + all_diverge
     assert np.isfinite(trainer.state()["runs/0/0/thetas"]).all()
     assert "agent.step_sizes" in trainer.divergence_message()
-    figure = study_figure(performance, [method], [0.9], step_sizes, trainer.measure)
+    figure = study_figure(performance, [method], [0.9], step_sizes, trainer._agent.measure)
     np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), performance.ravel())
 
 

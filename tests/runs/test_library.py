@@ -52,6 +52,16 @@ def test_a_library_can_play_on_and_keep_to_a_size_limit(trained, tmp_path):
     np.testing.assert_array_equal(rows[:-10], saved_state(trained)["replay/rows"])
 
 
+def test_a_grown_run_resumes_without_its_source(tmp_path):
+    sfrl.train(tmp_path / "first", quiet=True, **QUICK)
+    library = {"add": ["target_6"], "updates": 5}
+    grow(tmp_path / "first", tmp_path / "grown", QUICK, steps=400, **library)
+    (tmp_path / "first/checkpoint.safetensors").unlink()
+    assert grow(tmp_path / "first", tmp_path / "grown", QUICK, steps=800, **library)["steps"] == 800
+    with pytest.raises(SfrlError, match=r"library\.add was"):
+        grow(tmp_path / "first", tmp_path / "grown", QUICK, steps=800, add=["target_7"], updates=5)
+
+
 def test_growth_that_cannot_work_is_refused(trained, tmp_path):
     with pytest.raises(SfrlError, match="needs runs=2 gamma="):
         grow(trained, tmp_path, QUICK | {"gamma": 0.1}, add=["target_6"])
@@ -62,7 +72,7 @@ def test_growth_that_cannot_work_is_refused(trained, tmp_path):
 
 
 def test_blends_join_neighbours_and_push_away_from_the_opposite_task():
-    features = Arena(ReacherSettings(), 0.9).random_play(1000).features
+    features = Arena(ReacherSettings(), 0.9, 1, 1, 0, seed=0).random_play(1000).features
     first = blend(np.eye(12)[:4], features, neighbours=1, repulsion=0.8)[0, :, :4].tolist()
     assert first[0] in ([0.5, 0, 0.5, 0], [0.5, 0, 0, 0.5])
     assert first[1] == [1, -0.8, 0, 0]

@@ -103,6 +103,6 @@ def test_folders_of_every_released_format_load_and_extend(kept, tmp_path):
     folder, expected = shutil.copytree(kept, tmp_path / "run"), np.load(kept / "expected.npz")
     q = sfrl.load(folder).q(expected["obs"], expected["w"])
     np.testing.assert_allclose(q, expected["q"], rtol=1e-4, atol=1e-5)
-    settings = RunFolder(folder).read_config().model_dump()
+    settings = RunFolder(folder).read_config().model_dump(exclude={"experiment"})
     steps = settings.pop("steps") + 40
     assert sfrl.train(folder, quiet=True, steps=steps, **settings)["steps"] == steps

@@ -65,8 +65,8 @@ def test_a_task_can_be_known_by_its_rewards_alone(trained):
         {"env": {"kind": "gymnasium", "id": "test/Ring-v0"}, "tasks": {"held_out": [[1] * 5]}},
         *(
             {"env": {"kind": "four_room"}, "agent": {"kind": "linear", **agent}, "runs": 3}
-            | {"tasks": {"count": 8, "held_out": ["goal"]}}
-            for agent in ({"library_distance": 0.8}, {"algorithm": "prql"})
+            | {"tasks": {"count": 8, "held_out": ["goal"]}, "steps": 40_000}
+            for agent in ({"library_distance": 0.25}, {"algorithm": "prql"})
         ),
     ],
 )

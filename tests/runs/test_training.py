@@ -10,6 +10,7 @@ import sfrl
 from sfrl import SfrlError
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.runs import checkpoint
+from sfrl.runs.evaluation import Evaluator
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.signals import Stopped
 from tests.support import QUICK, SMALL, assert_same_state, rows_of, saved_state
@@ -25,6 +26,7 @@ STUDY["agent"] = {
 KINDS = {
     "reacher": {"runs": 2},
     "gymnasium": {"env": {"kind": "gymnasium", "id": "test/Ring-v0"}},
+    "deep_four_room": {"env": {"kind": "four_room"}},
     "four_room": FOUR_ROOM | {"runs": 2},
     "study": STUDY,
 }
@@ -95,12 +97,25 @@ def test_a_signal_saves_and_the_same_call_resumes_exactly(tmp_path, monkeypatch,
         signal_at_first_row_after_start(patch, number)
         with pytest.raises(Stopped, match="run_dir="):
             train(tmp_path / "cut", **kind, steps=3000)
-    assert 1000 < checkpoint.load(tmp_path / "cut/checkpoint.safetensors").record["step"] < 3000
+    assert 1000 <= checkpoint.load(tmp_path / "cut/checkpoint.safetensors").record["step"] < 3000
     with (tmp_path / "cut/metrics.jsonl").open("a") as metrics:
         metrics.write('{"step": 2000, "seed": 0, "half a li')
     assert train(tmp_path / "cut", **kind, steps=3000)["runs"] == whole["runs"]
     assert_same_state(saved_state(tmp_path / "cut"), saved_state(tmp_path / "whole"))
     assert rows_of(tmp_path / "cut") == rows_of(tmp_path / "whole")
+
+
+def test_a_signal_does_not_wait_for_an_evaluation(tmp_path, monkeypatch):
+    def endless(*_):
+        os.kill(os.getpid(), signal.SIGTERM)
+        pytest.fail("the evaluation went on")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Evaluator, "evaluate", endless)
+        with pytest.raises(Stopped):
+            train(tmp_path)
+    train(tmp_path)
+    assert [row["step"] for row in rows_of(tmp_path)] == [0, 1000, 2000]
 
 
 def test_a_launchers_own_handler_runs_after_the_save_and_may_go_on(tmp_path, monkeypatch):
@@ -164,6 +179,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
         with pytest.raises(SfrlError, match="No space left"):
             train(tmp_path, steps=3000)
     assert_same_state(saved_state(tmp_path), before)
+    assert not (tmp_path / "summary.json").exists()  # so no report takes it for finished
     assert train(tmp_path, steps=3000)["steps"] == 3000
 
 
@@ -192,6 +208,11 @@ def test_diverging_linear_weights_name_the_step_size(tmp_path):
         train(tmp_path, **FOUR_ROOM | {"agent": {"kind": "linear", "step_size": 50}})
 
 
+def test_steps_that_do_not_divide_still_reach_every_task(tmp_path):
+    summary = train(tmp_path, **FOUR_ROOM | {"tasks": {"count": 250}, "steps": 2100})
+    assert (summary["steps"], len(summary["runs"][0]["train"]["return"])) == (2000, 250)
+
+
 def test_the_four_room_summary_lists_each_tasks_reward_in_order(tmp_path):
     tasks = {"train": [[0, 0, 0, 0], [1, 1, 1, 1], [0, 0, 0, 0]]}
     summary = train(tmp_path, **FOUR_ROOM | {"tasks": tasks, "steps": 90_000})
@@ -213,6 +234,10 @@ def test_the_four_room_summary_lists_each_tasks_reward_in_order(tmp_path):
         ({"tasks": {"held_out": [[1, 2]]}}, r"tasks\.held_out\[0\] has length 2"),
         ({"tasks": {"sampling": [1, 2]}}, "each of the 4 training tasks"),
         ({"tasks": {"count": 3}}, "tasks.count has no effect"),
+        ({"experiment": "reacher_dqn"}, "train.py's files"),
+        ({"returns": {"name": "n_step"}}, "needs returns.n"),
+        ({"agent": {"kind": "sfdqn", "blend_neighbours": 3}}, "without blends"),
+        ({"features": {"kind": "learned"}, "tasks": {"sampling": [1, 1, 1, 0]}}, "every task's"),
         ({"device": "cuda:63"}, "device=cuda:63"),
         ({"execution": "cuda_graph"}, "needs a CUDA device"),
         ({"agent": {"kind": "dqn"}, "features": {"kind": "learned"}}, "only features=given"),

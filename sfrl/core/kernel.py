@@ -1,4 +1,4 @@
-"""The one way in which this package compiles a function."""
+"""The one way in which sfrl compiles a function."""
 
 import zlib
 from collections.abc import Callable, Collection
@@ -9,8 +9,10 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_HERE = Path(__file__).parent
-_SOURCES = sorted([*_HERE.glob("*.py"), *_HERE.parent.glob("envs/four_room*.py")])
+_PACKAGE = Path(__file__).parent.parent
+_SOURCES = sorted(
+    [Path(__file__), *_PACKAGE.glob("linear/*.py"), *_PACKAGE.glob("envs/four_room*.py")]
+)
 _VERSION = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
