@@ -40,6 +40,13 @@ def our_reacher(config, seed):
     return env
 
 
+class UniformGpiLs(GPILS):
+    """Without priorities, which is faster, its update gets one column too many."""
+
+    def _sample_batch_experiences(self):
+        return super()._sample_batch_experiences()[:5]
+
+
 class PeerPolicy(Policy):
     """GPI-LS's own GPI over its support, batched so that our evaluator can play it."""
 
@@ -60,7 +67,7 @@ def peer_curve(env, config, seed, lr, every):
     """Yields GPI-LS's training seconds and policy, with light settings and our γ and ε."""
     random.seed(seed), np.random.seed(seed), torch.manual_seed(seed)  # noqa: NPY002
     env.action_space.seed(seed)
-    agent = GPILS(
+    agent = UniformGpiLs(
         env,
         learning_rate=lr,
         net_arch=[256, 256],

@@ -49,7 +49,7 @@ def adaptation(top, seeds):
     before, _ = train(source, runs)
     for task in ("target_4", "target_8"):  # one of each kind
         library = [f"library.source={source}", f"library.add=[{task}]"]
-        after, _ = train(top / "adaptation" / task, runs, "steps=0", *library)
+        after, _ = train(top / "adaptation" / task, runs, "steps=0", "returns=one_step", *library)
         place = before["tasks"]["held_out"].index(task)
         rows += [
             [task, old["seed"], old["held_out"]["score"][place], new["adapted"]["score"][0]]

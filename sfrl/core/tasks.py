@@ -54,8 +54,11 @@ def describe(w: Array, features: Sequence[str]) -> str:
         return "w = 0"
     if len(used) > 3:
         return "[" + ", ".join([f"{x:.3g}" for x in w[:12]] + ["…"] * (len(w) > 12)) + "]"
-    terms = [features[i] if w[i] == 1 else f"{w[i]:.3g} {features[i]}" for i in used]
-    return " + ".join(terms).replace("+ -", "− ")
+    terms = [
+        ("− " if w[i] < 0 else "+ ") + f"{abs(w[i]):.3g} " * bool(abs(w[i]) != 1) + features[i]
+        for i in used
+    ]
+    return " ".join(terms).removeprefix("+ ")
 
 
 def parse_tasks(entries: Sequence[Any], features: Sequence[str], key: str) -> Tasks:

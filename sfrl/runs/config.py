@@ -67,7 +67,7 @@ class LibrarySettings(Settings):
     source: str | None = None
     """A trained run's folder, whose heads and replay this run starts from."""
     add: TaskList = None
-    updates: Whole = 3000
+    updates: Whole = 8000
     """Updates on the stored replay, before any new transition."""
     limit: int | None = Field(default=None, ge=1, le=MAX_TASKS)
     min_distance: float = Field(default=0.0, ge=0)

@@ -98,7 +98,9 @@ def test_a_missing_checkpoint_or_run_is_named(trained, tmp_path):
         sfrl.load(trained, run=2)
 
 
-@pytest.mark.parametrize("kept", sorted(Path(__file__).parent.glob("format_*/*")), ids=str)
+@pytest.mark.parametrize(
+    "kept", sorted(Path(__file__).parent.glob("format_*/*")), ids=lambda path: path.name
+)
 def test_folders_of_every_released_format_load_and_extend(kept, tmp_path):
     folder, expected = shutil.copytree(kept, tmp_path / "run"), np.load(kept / "expected.npz")
     q = sfrl.load(folder).q(expected["obs"], expected["w"])
