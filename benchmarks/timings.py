@@ -1,0 +1,65 @@
+"""Times every experiment and command, whole process, at one size and at ten times that.
+
+`--quick` starts from a tenth of the usual size, so that the larger one is the usual one.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import ROOT, keep, show, train
+
+from sfrl.cli.hydra_app import compose_config
+
+PAPER_STEPS = 10_000
+EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml"))
+
+
+def seconds_of(*command):
+    started = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
+
+
+def experiment(top, name, factors):
+    own = [f"experiment={name}"] + ["env.id=CartPole-v1"] * (name == "gymnasium_sfdqn")
+    config = compose_config(*own)
+    usual = PAPER_STEPS if name.endswith("paper") else config.steps
+    row = [name, round(usual * factors[0])]
+    for factor in factors:
+        size = [f"steps={round(usual * factor)}"]
+        if config.tasks.count:
+            size.append(f"tasks.count={round(config.tasks.count * factor)}")
+        row.append(train(top / f"{name}_{factor}", *own, *size)[1])
+    return row
+
+
+def commands(top):
+    runs = [top / "runs_1", top / "runs_10"]
+    for folder, count in zip(runs, (1, 10), strict=True):
+        train(folder, f"runs={count}", "steps=4000", "eval.steps=20")
+    evaluate = [sys.executable, ROOT / "evaluate.py", f"run_dir={runs[0]}", "eval.steps=500"]
+    report = [Path(sys.executable).with_name("sfrl-report"), "--out", top / "report"]
+    return [
+        ["evaluate.py, episodes", 10, *(seconds_of(*evaluate, f"eval.episodes={n}") for n in (10, 100))],
+        ["sfrl-report, seeds", 1, *(seconds_of(*report, folder) for folder in runs)],
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("experiments", nargs="*", default=EXPERIMENTS)
+    parser.add_argument("--quick", action="store_true")
+    arguments = parser.parse_args()
+    factors, rows = (0.1, 1) if arguments.quick else (1, 10), []
+    with tempfile.TemporaryDirectory() as name:
+        for each in arguments.experiments:
+            rows.append(experiment(Path(name), each, factors))
+            print(*rows[-1], flush=True)
+        rows += commands(Path(name))
+    headings = ["what", "size", "seconds", "seconds_at_ten_times"]
+    show("Whole process", headings, rows)
+    keep("timings", headings, rows)
