@@ -44,7 +44,11 @@ def commands(top):
     evaluate = [sys.executable, ROOT / "evaluate.py", f"run_dir={runs[0]}", "eval.steps=500"]
     report = [Path(sys.executable).with_name("sfrl-report"), "--out", top / "report"]
     return [
-        ["evaluate.py, episodes", 10, *(seconds_of(*evaluate, f"eval.episodes={n}") for n in (10, 100))],
+        [
+            "evaluate.py, episodes",
+            10,
+            *(seconds_of(*evaluate, f"eval.episodes={n}") for n in (10, 100)),
+        ],
         ["sfrl-report, seeds", 1, *(seconds_of(*report, folder) for folder in runs)],
     ]
 

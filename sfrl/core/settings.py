@@ -1,6 +1,7 @@
 """The base of every group of settings, and the ranges that they share."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -17,6 +18,10 @@ MAX_OBSERVATION = 65_536
 MAX_REPLAY = 1_000_000_000
 
 
+READING_SAVED = ContextVar("READING_SAVED", default=False)
+"""A saved run spells out the defaults of its day, which must not count as a user's changes."""
+
+
 class Settings(BaseModel):
     """Immutable settings that refuse unknown keys, NaN and infinity when they are built."""
 
@@ -24,7 +29,7 @@ class Settings(BaseModel):
 
     def refuse_changes(self, names: Sequence[str], reason: str) -> None:
         """For validators: these settings have no effect here, so must keep their defaults."""
-        for name in names:
+        for name in () if READING_SAVED.get() else names:
             default = type(self).model_fields[name].default
             if getattr(self, name) != default:
                 fix = "its defaults" if isinstance(default, Settings) else f"its default, {default}"

@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
-from sfrl.core.settings import MAX_RUNS, MAX_TASKS, Count, Fraction, Settings
+from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Count, Fraction, Settings
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
     DeepSettings,
@@ -76,6 +76,12 @@ class LibrarySettings(Settings):
     stored_steps: Whole = 0
     """Found when the run starts: the tasks that got a head, and the transitions that came along."""
 
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        if self.source is None:
+            self.refuse_changes(list(type(self).model_fields), "until source names a run to grow")
+        return self
+
 
 class LoggerSettings(Settings):
     kind: Literal["local", "wandb"] = "local"
@@ -116,6 +122,7 @@ class Config(Settings):
     def results_settings(self) -> dict[str, Any]:
         """By dotted key, the settings that say what is computed, and not where or how."""
         elsewhere = {"device", "execution", "checkpoint_seconds", "logger"}
+        elsewhere |= set() if self.library.source else {"library"}
         return _flatten(self.model_dump(mode="json", exclude=elsewhere))
 
     @model_validator(mode="after")
@@ -129,14 +136,12 @@ class Config(Settings):
             "execution": not deep and self.execution != "eager",
             "device": not deep and self.device.startswith("cuda"),
             "tasks.count": self.agent.kind != "linear" and self.tasks.count,
-            "library": self.agent.kind != "sfdqn" and self.library != LibrarySettings(),
+            "library": self.agent.kind != "sfdqn" and self.library.source,
             "eval.gpi": not has_psi and not self.eval.gpi,
         }
         for key, is_set in idle.items():
             if is_set:
                 raise ValueError(f"{key} has no effect with agent={self.agent.kind}")
-        if self.library.source is None and self.library != LibrarySettings():
-            raise ValueError("library.source must name the run to grow")
         return self
 
 
@@ -146,6 +151,15 @@ def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         name = prefix + key
         flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return flat
+
+
+def saved_config(values: Any) -> Config:
+    """The config of a run that has started."""
+    token = READING_SAVED.set(True)
+    try:
+        return validated(Config, values)
+    finally:
+        READING_SAVED.reset(token)
 
 
 def validated(kind: type[S], values: Any) -> S:

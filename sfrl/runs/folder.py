@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from sfrl.core.errors import SfrlError
 from sfrl.runs.checkpoint import replacing
-from sfrl.runs.config import Config, validated
+from sfrl.runs.config import Config, saved_config
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,7 +89,7 @@ class RunFolder:
         """None where no run has started."""
         if self.config.exists():
             with self._reading(self.config):
-                return validated(Config, yaml.safe_load(self.config.read_bytes()))
+                return saved_config(yaml.safe_load(self.config.read_bytes()))
         if taken := [
             file for file in (self.checkpoint, self.metrics, self.summary) if file.exists()
         ]:

@@ -11,7 +11,7 @@ from sfrl.core.policy import Policy
 from sfrl.core.settings import Settings
 from sfrl.core.tasks import Tasks, describe
 from sfrl.report.tables import Table, show
-from sfrl.runs.config import SPLITS, Config, Device, EvalSettings, SplitSettings, validated
+from sfrl.runs.config import SPLITS, Config, Device, EvalSettings, SplitSettings, saved_config
 from sfrl.runs.evaluation import Evaluator, task_splits
 from sfrl.runs.folder import new_folder, plain, save_figures, write_json
 from sfrl.runs.loading import TrainedRuns
@@ -39,7 +39,7 @@ def inspect(request: Request, console: Console) -> Path:
     policies = [trained.policy(run, request.device) for run in runs]
     changed = request.eval.model_dump(exclude_unset=True)
     saved = trained.config.model_dump()
-    config = validated(Config, saved | {"eval": saved["eval"] | changed})
+    config = saved_config(saved | {"eval": saved["eval"] | changed})
     splits, features = task_splits(config), config.env.spec().feature_names
     heads = _head_names(config, splits["train"], policies)
     for split in SPLITS:

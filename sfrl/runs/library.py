@@ -8,7 +8,7 @@ from sfrl.core.state import Array
 from sfrl.core.tasks import Tasks
 from sfrl.deep.settings import GivenFeatures
 from sfrl.runs import checkpoint
-from sfrl.runs.config import Config, LibrarySettings, validated
+from sfrl.runs.config import Config, LibrarySettings, saved_config
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.resolve import load_tasks, with_defaults
 
@@ -41,7 +41,7 @@ def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
         )
     else:
         saved = read_source(config.library.source, "replay/")
-        source, rows = validated(Config, saved.record["config"]), saved.state["replay/rows"]
+        source, rows = saved_config(saved.record["config"]), saved.state["replay/rows"]
         _require_same_setting(config, source)
         old = load_tasks(source.tasks.train, features, "tasks.train")
         listed = config.tasks.train

@@ -6,7 +6,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.policy import Policy
 from sfrl.core.state import part
 from sfrl.runs import checkpoint
-from sfrl.runs.config import Config, validated
+from sfrl.runs.config import saved_config
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.job import job_class
 
@@ -17,7 +17,7 @@ class TrainedRuns:
     def __init__(self, run_dir: str | Path) -> None:
         self.folder = RunFolder(run_dir)
         self.record, state = checkpoint.load(self.folder.checkpoint, "policy/")
-        self.config = validated(Config, self.record["config"])
+        self.config = saved_config(self.record["config"])
         self._state = part(state, "policy")
 
     def policy(self, run: int, device: str = "cpu") -> Policy:

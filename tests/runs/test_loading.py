@@ -91,6 +91,14 @@ def test_a_damaged_or_newer_checkpoint_is_named(trained, tmp_path, damage, messa
         sfrl.load(tmp_path)
 
 
+def test_a_run_still_opens_after_an_idle_settings_default_changes(trained, tmp_path):
+    record, state = checkpoint.load(trained / "checkpoint.safetensors")
+    record["config"]["library"]["updates"] += 1
+    record["config"]["agent"]["blend_repulsion"] += 1
+    checkpoint.save(tmp_path / "checkpoint.safetensors", checkpoint.Checkpoint(record, state))
+    np.testing.assert_array_equal(sfrl.load(tmp_path).psi(OBS), sfrl.load(trained).psi(OBS))
+
+
 def test_a_missing_checkpoint_or_run_is_named(trained, tmp_path):
     with pytest.raises(SfrlError, match="no checkpoint"):
         sfrl.load(tmp_path)
