@@ -22,7 +22,7 @@ EXPERIMENTS = {
 
 
 def command(folder, overrides):
-    return [sys.executable, ROOT / "train.py", f"run_dir={folder}", *overrides]
+    return [sys.executable, ROOT / "train.py", *overrides, f"run_dir={folder}"]
 
 
 def record(folder):

@@ -28,15 +28,16 @@ def listed(rows):
 
 def peak_bytes(steps):
     """A whole process's peak memory, and its replay's size. Learning starts late to save time."""
+    # Not getrusage, whose peak a child inherits from this process.
     script = (
-        "import resource, sys, sfrl.cli.train as t; t.main(); "
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)"
+        "import sfrl.cli.train as t; t.main(); "
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     with tempfile.TemporaryDirectory() as folder:
         overrides = [f"steps={steps}", "agent.envs=4000", "device=cpu", "eval.steps=10"]
         command = [sys.executable, "-c", script, *overrides, f"run_dir={folder}"]
         output = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
-    return int(output.split()[-1]), steps * 30 * 4
+    return int(output.split()[-1]) * 1024, steps * 30 * 4
 
 
 if __name__ == "__main__":

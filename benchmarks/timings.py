@@ -1,4 +1,4 @@
-"""Times every experiment and command, whole process, at one size and at ten times that.
+"""Times every experiment and command, whole process, at its usual size and at ten times that.
 
 `--quick` starts from a tenth of the usual size, so that the larger one is the usual one.
 """
