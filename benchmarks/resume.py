@@ -51,10 +51,10 @@ def kill_repeatedly(top, overrides, random):
     return during_writes, all(record(folder) == record(top / "whole") for folder in folders)
 
 
-def sweep_seconds(folder, cores):
+def seconds_on(cores, folder, *overrides):
     started = time.perf_counter()
     subprocess.run(
-        command(folder, ["-m", "seed=0,1", "device=cpu", f"hydra.launcher.n_jobs={len(cores)}"]),
+        command(folder, [*overrides, "device=cpu"]),
         check=True,
         stdout=subprocess.DEVNULL,
         preexec_fn=lambda: os.sched_setaffinity(0, cores),
@@ -76,5 +76,6 @@ if __name__ == "__main__":
             summary, seconds = train(top / "cost", "device=cpu", "steps=600000")
             print(f"Checkpoints take {summary['checkpoint_seconds'] / seconds:.1%} of a run.")
             cores = sorted(os.sched_getaffinity(0))
-            one, two = (sweep_seconds(top / str(n), cores[:n]) for n in (1, 2))
+            one = sum(seconds_on(cores[:1], top / str(seed), f"seed={seed}") for seed in (0, 1))
+            two = seconds_on(cores[:2], top / "sweep", "-m", "seed=0,1")
             print(f"Two jobs: {one:.1f} s on one core, {two:.1f} s on two; {one / two:.2f} times.")
