@@ -24,6 +24,14 @@ class Problem(NamedTuple):
     features: Tensor
 
 
+class Examples(NamedTuple):
+    """What one update fits."""
+
+    inputs: Tensor  # [run, batch, inputs]
+    action: Tensor  # [run, batch, 1, 1, 1]
+    target: Tensor  # [run, batch, head, 1, feature]
+
+
 class Agent(ABC):
     """What sets SFDQN and DQN apart."""
 
@@ -66,17 +74,22 @@ class Learner:
 
         Shapes are fixed and nothing is read back to the host, so a graph can capture this.
         """
-        network, (runs, batch) = self._network, rows.shape
+        self.fit(self.examples(rows), lr)
+
+    def examples(self, rows: Tensor) -> Examples:
         windows = self._replay.windows(rows, self._returns.n)
         problem = self._agent.problem(windows)
-        target = self.targets(windows, problem)[0]
+        action = windows.action[:, 0].long().view(*rows.shape, 1, 1, 1)
+        return Examples(problem.inputs[:, 0], action, self.targets(windows, problem)[0])
 
-        psi, layers = network.forward(problem.inputs[:, 0], network.mlp)
-        taken = windows.action[:, 0].long().view(runs, batch, 1, 1, 1).expand_as(target)
-        error = psi.gather(3, taken).sub_(target)
+    def fit(self, examples: Examples, lr: Tensor) -> None:
+        network = self._network
+        psi, layers = network.forward(examples.inputs, network.mlp)
+        taken = examples.action.expand_as(examples.target)
+        error = psi.gather(3, taken).sub_(examples.target)
         if self._settings.normalise:
             error.div_(network.scale[:, :, :, :1])
-        errors = error.view(runs, 1, -1)
+        errors = error.view(network.mlp.runs, 1, -1)
         self.squared_error.baddbmm_(errors, errors.mT)
 
         # ψ is a view of the last layer, whose values the backward pass does not need.

@@ -24,6 +24,7 @@ from sfrl.envs.base import EnvSettings, Spec
 
 WARMUP = 1000
 WARMUP_FOR_FEATURES = 20_000
+LOOKAHEAD_SAMPLES = 256  # more would outgrow the cache, and meet unwritten rows more often
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +116,18 @@ class Plan:
         online = max(0, self.schedule - self.warmup) // self.agent.envs * self.agent.updates
         return max(1, self.offline_updates + online)
 
+    @cached_property
+    def lookahead(self) -> int:
+        """How many updates' targets can be worked out together."""
+        agent = self.agent
+        targets_move = agent.double or max(self.fit_steps, default=0) > self.warmup
+        uneven_replay = agent.capacity or agent.updates > 1 or self.offline_updates
+        shares_a_batch = isinstance(agent, DqnSettings) and agent.relabel
+        if targets_move or uneven_replay or shares_a_batch:
+            return 1
+        samples = agent.batch * self.returns.n * len(self.seeds)
+        return max(1, min(agent.target_every, LOOKAHEAD_SAMPLES // samples))
+
     @property
     def learns_w(self) -> bool:
         return isinstance(self.features, GivenFeatures) and self.features.learn_w
@@ -171,7 +184,7 @@ class Plan:
         nets, sizes = shape.nets(agent), shape.sizes(agent)
         replay = self.replay_length * agent.envs * sum(self.columns)
         weights = 6 * nets * parameter_count(sizes)  # online, last good, target and Adam's three
-        rows = agent.batch * (self.returns.n + 2) + agent.envs
+        rows = agent.batch * (self.lookahead * self.returns.n + 2) + agent.envs
         gpi = shape.heads**2 * shape.actions if getattr(agent, "target_gpi", False) else 0
         simulators = 256 * agent.envs
         activations = rows * (2 * nets * sum(sizes) + gpi)

@@ -49,6 +49,7 @@ class Replay:
         self._widths = list(widths)
         self._follows = column_starts(widths).follows
         self._run_starts = envs * np.arange(runs)[:, None]
+        self._rows_per_step = runs * envs
         self._rows = self.table.flatten(0, 2)
 
     @property
@@ -64,17 +65,23 @@ class Replay:
         if self.written >= length:
             self.table[self.written % length, :, :, self._follows] = 0
 
-    def draw(self, uniform: Array) -> Tensor:
-        """Turn numbers [run, batch] in [0, 1) into uniformly drawn rows of each run, on the CPU."""
-        _, runs, envs, _ = self.table.shape
-        time, env = np.divmod((uniform * (self.filled * envs)).astype(np.int64), envs)
-        return torch.from_numpy(time * (runs * envs) + env + self._run_starts)
+    def draw(self, uniform: Array, steps: int | None = None) -> Tensor:
+        """Turn numbers [run, batch] in [0, 1) into uniformly drawn rows of each run, on the CPU.
+
+        They come from the first `steps` steps, by default all that are stored.
+        """
+        envs = self.table.shape[2]
+        time, env = np.divmod((uniform * ((steps or self.filled) * envs)).astype(np.int64), envs)
+        return torch.from_numpy(time * self._rows_per_step + env + self._run_starts)
+
+    def time_of(self, rows: Tensor) -> Tensor:
+        return rows // self._rows_per_step
 
     def windows(self, rows: Tensor, steps: int) -> Transitions[Tensor]:
         """The `steps` that start at `rows` [run, batch], as columns [run, time, batch, width]."""
         runs, batch = rows.shape
         if steps > 1:
-            stride = runs * self.table.shape[2]
+            stride = self._rows_per_step
             ahead = torch.arange(0, steps * stride, stride, device=rows.device)
             rows = (rows[:, None] + ahead[:, None]) % len(self._rows)
         return self.columns(self._rows.index_select(0, rows.view(-1)).view(runs, steps, batch, -1))

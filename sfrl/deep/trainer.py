@@ -18,6 +18,7 @@ from sfrl.deep.collector import Collector
 from sfrl.deep.encoder import Encoder
 from sfrl.deep.execution import resolve_device, wrap
 from sfrl.deep.learner import Agent, Learner
+from sfrl.deep.lookahead import Lookahead
 from sfrl.deep.network import PsiNetwork
 from sfrl.deep.plan import Plan
 from sfrl.deep.policy import build_policy
@@ -48,6 +49,9 @@ class DeepTrainer:
         self._greedy = wrap(self.agent.greedy, execution, self.device)
         self._update = wrap(self.learner.update, execution, self.device)
         self._draws = Uniforms(plan.seeds, "sample", settings.batch)
+        self._lookahead: Lookahead | None = None
+        if plan.lookahead > 1 and execution == "eager" and self.device.type == "cpu":
+            self._lookahead = Lookahead(plan, self.learner, self.replay, self._draws)
         self._last_good = self.agent.network.mlp.zeros_like()
         self.adopt_weights()
         self.diverged = np.zeros(runs, bool)
@@ -111,7 +115,10 @@ class DeepTrainer:
     def _learn(self) -> None:
         settings = self.plan.agent
         lr = torch.scalar_tensor(self._scheduled(settings.lr, settings.lr_final))
-        self._update(self.replay.draw(self._draws[self.updates]), lr)
+        if self._lookahead:
+            self.learner.fit(self._lookahead.examples(self.updates), lr)
+        else:
+            self._update(self.replay.draw(self._draws[self.updates]), lr)
         self.updates += 1
         if settings.target_every > 1 and self.updates % settings.target_every == 0:
             self.learner.move_target()

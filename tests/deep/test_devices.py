@@ -6,6 +6,8 @@ import torch
 
 import sfrl
 from sfrl.core.estimators import ReturnSettings
+from sfrl.deep import plan
+from sfrl.deep.settings import GivenFeatures
 from tests.support import QUICK, finished, saved_state, trainer_for
 
 RETRACE = ReturnSettings(name="retrace", n=3, lam=0.9)
@@ -47,6 +49,27 @@ def test_the_compiled_path_matches_eager(monkeypatch):
     # This backend traces and functionalises as the default does, without a C++ compiler's minute.
     monkeypatch.setattr(torch, "compile", lambda f, **k: compile_(f, backend="aot_eager", **k))
     assert_close(finished(execution="compile", returns=RETRACE), finished(returns=RETRACE), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("agent", "others", "looks_ahead"),
+    [
+        ({"shared": False, "envs": 1, "warmup": 0, "normalise": False}, {"steps": 150}, True),
+        ({"target_epsilon": 0.1}, {"returns": RETRACE, "seeds": (0, 1)}, True),
+        ({"relabel": False}, {"dqn": True}, True),
+        ({}, {"dqn": True}, False),
+        ({"double": True}, {}, False),
+        ({"capacity": 160}, {}, False),
+        ({"updates": 2}, {}, False),
+        ({}, {"features": GivenFeatures(learn_w=True)}, False),
+    ],
+)
+def test_looking_ahead_changes_no_update(agent, others, looks_ahead, monkeypatch):
+    arguments = {"agent": {"target_every": 23, "batch": 6, **agent}, "steps": 800, **others}
+    ahead = finished(**arguments)
+    assert (ahead.plan.lookahead > 1) == looks_ahead
+    monkeypatch.setattr(plan, "LOOKAHEAD_SAMPLES", 0)
+    assert_close(ahead, finished(**arguments), 1e-4)
 
 
 @pytest.mark.cuda

@@ -113,6 +113,7 @@ KINDS = {
     "sfdqn": {},
     "separate": {"agent": {"shared": False, "order": "in_turn", "capacity": 160}},
     "blends": {"agent": {"blends": True}},
+    "lookahead": {"agent": {"target_every": 20, "batch": 8}},
     "dqn": {"dqn": True},
     "learned_phi": {"features": SMALL_ENCODER},
     "learned_w": {"features": GivenFeatures(learn_w=True)},
