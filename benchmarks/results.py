@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import torch
 from common import ROOT, keep, show, train
 
 import sfrl
@@ -60,8 +61,10 @@ def adaptation(top, seeds):
 
 def paper(top, seeds):
     runs = f"runs={seeds or 3}"
-    for name in ("sfdqn", "dqn"):
-        train(top / "paper" / name, f"experiment=reacher_{name}_paper", runs)
+    # On a CPU, these large networks stay in the cache only one seed at a time.
+    for own in [runs] if torch.cuda.is_available() else [f"seed={n}" for n in range(seeds or 3)]:
+        train(top / "paper/sfdqn" / own.partition("=")[2], "experiment=reacher_sfdqn_paper", own)
+    train(top / "paper/dqn", "experiment=reacher_dqn_paper", runs)
     for target in (0, 4, 8):  # the others are rotations of these
         tasks = [f"tasks.train=[target_{target}]", "tasks.held_out=[]", "tasks.validation=[]"]
         train(

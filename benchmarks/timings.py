@@ -13,6 +13,7 @@ from pathlib import Path
 from common import ROOT, keep, show, train
 
 from sfrl.cli.hydra_app import compose_config
+from sfrl.runs.resolve import resolve
 
 PAPER_STEPS = 10_000
 EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml"))
@@ -26,15 +27,13 @@ def seconds_of(*command):
 
 def experiment(top, name, factors):
     own = [f"experiment={name}"] + ["env.id=CartPole-v1"] * (name == "gymnasium_sfdqn")
-    config = compose_config(*own)
-    usual = PAPER_STEPS if name.endswith("paper") else config.steps
-    row = [name, round(usual * factors[0])]
-    for factor in factors:
-        size = [f"steps={round(usual * factor)}"]
-        if config.tasks.count:
-            size.append(f"tasks.count={round(config.tasks.count * factor)}")
-        row.append(train(top / f"{name}_{factor}", *own, *size)[1])
-    return row
+    usual = PAPER_STEPS if name.endswith("paper") else resolve(compose_config(*own)).steps
+    return sized(top, name, own, "steps", [round(usual * factor) for factor in factors])
+
+
+def sized(top, label, own, key, sizes):
+    seconds = (train(top / f"{label}_{size}", *own, f"{key}={size}")[1] for size in sizes)
+    return [f"{label}, {key}", sizes[0], *seconds]
 
 
 def commands(top):
@@ -43,7 +42,10 @@ def commands(top):
         train(folder, f"runs={count}", "steps=4000", "eval.steps=20")
     evaluate = [sys.executable, ROOT / "evaluate.py", f"run_dir={runs[0]}", "eval.steps=500"]
     report = [Path(sys.executable).with_name("sfrl-report"), "--out", top / "report"]
+    # GPI looks at every stored task, so here the same transitions are cut into more tasks.
+    room = ["experiment=four_room_sfql", "steps=1000000"]
     return [
+        sized(top, "four_room_sfql", room, "tasks.count", [50, 500]),
         [
             "evaluate.py, episodes",
             10,
