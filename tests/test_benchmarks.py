@@ -1,0 +1,36 @@
+"""The scripts behind the docs, at toy sizes, so that they keep step with the library."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return importlib.import_module
+
+
+def test_the_four_room_report_prints_the_table_in_the_docs(script, monkeypatch, tmp_path, capsys):
+    four_room = script("four_room")
+    monkeypatch.setattr(four_room, "DOCS", tmp_path)
+    monkeypatch.setattr(four_room, "TUNING_TASKS", 1)
+    (tmp_path / "images").mkdir()
+    four_room.report()
+    page = (ROOT / "docs/four-room.md").read_text("utf-8").replace("**", "")
+    for row in capsys.readouterr().out.splitlines()[2:]:
+        assert row.split(" | ")[3] in page
+    for figure in ("solid", "paper", "paths"):
+        assert (tmp_path / f"images/four_room_{figure}.png").exists()
+
+
+def test_rollouts_show_that_psi_improves_with_training(script):
+    common, results, overrides = script("common"), script("results"), ("steps=8000", "device=cpu")
+    config, trainer = common.compose_config(*overrides), common.trainer_of(*overrides)
+    before, _ = results.psi_error(config, trainer.policy(), copies=20)
+    common.advance(trainer, 8000)
+    after, _ = results.psi_error(config, trainer.policy(), copies=20)
+    assert after < before / 2
