@@ -44,4 +44,5 @@ def curve(axes: Axes, x: Array | Sequence[float], values: Array, **style: Any) -
 
 def transitions_axis(axes: Axes) -> None:
     axes.set_xlabel("transitions")
+    axes.locator_params("x", integer=True, min_n_ticks=1)  # a run can have a single point
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
