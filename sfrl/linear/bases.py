@@ -70,7 +70,10 @@ def room_basis(agent: TransferSettings) -> Basis:
 
 
 def write_features(basis: Basis, obs: Array, x: Array) -> None:
-    """Write x [basis] for obs [obs]. The training loops compile this same function."""
+    """Write x [basis] for obs [obs]. The training loops compile this same function.
+
+    Uncompiled, a radial basis also takes a trailing batch axis on both.
+    """
     coordinates = len(basis.low)
     if basis.width > 0:
         # A Gaussian is a product over coordinates, so the grid grows one coordinate at a time.
@@ -79,11 +82,11 @@ def write_features(basis: Basis, obs: Array, x: Array) -> None:
             place = (obs[axis] - basis.low[axis]) / (basis.high[axis] - basis.low[axis])
             for centre in range(basis.size - 1, -1, -1):
                 distance = (place - (centre + 0.5) / basis.size) / basis.width
-                factor = math.exp(-0.5 * distance * distance)
+                factor = np.exp(-0.5 * distance * distance)
                 row = x[centre * filled :]
                 for i in range(filled):
                     activation = factor * x[i]
-                    row[i] = activation if activation >= RADIAL_CUTOFF else 0.0
+                    row[i] = activation * (activation >= RADIAL_CUTOFF)
             filled *= basis.size
     else:
         x[: basis.grid].fill(0.0)
@@ -105,7 +108,8 @@ def write_features(basis: Basis, obs: Array, x: Array) -> None:
 
 def features_of(basis: Basis, obs: Array) -> Array:
     """x [batch, basis] for obs [batch, obs], without compiling."""
-    x = np.empty((len(obs), basis.length))
-    for one_obs, one_x in zip(np.asarray(obs, float), x, strict=True):
-        write_features(basis, one_obs, one_x)
+    obs, x = np.asarray(obs, float), np.empty((len(obs), basis.length))
+    together = basis.width > 0 and len(obs) > 1  # one observation is quicker as scalars
+    for own_obs, own_x in [(obs.T, x.T)] if together else zip(obs, x, strict=True):
+        write_features(basis, own_obs, own_x)
     return x

@@ -27,11 +27,12 @@ class LinearPolicy(Policy):
         heads = slice(0 if self.has_psi else count - 1, count)
         self.weights = state["w"][run, heads] if self.has_psi else state["task"][run, None]
         self._basis = room_basis(agent)
-        self._thetas = state["thetas"][run, heads]
+        # [basis, head, action, feature], so that one product gives ψ with no copy.
+        self._thetas = np.ascontiguousarray(state["thetas"][run, heads].transpose(3, 0, 2, 1))
         self._model = FeatureModel(state["feature_weights"][run], state["event_w"][run])
 
     def _predictions(self, obs: Array) -> Array:
-        return np.tensordot(features_of(self._basis, obs), self._thetas, (1, 3)).swapaxes(2, 3)
+        return np.tensordot(features_of(self._basis, obs), self._thetas, 1)
 
     def _psi(self, obs: Array) -> Array:
         if not self.has_psi:

@@ -47,6 +47,7 @@ def test_the_local_inventory_is_active_only_near_an_object_that_is_gone(kind):
     compiled = np.empty(basis.length)
     encode(basis, obs[1], compiled)
     assert compiled == pytest.approx(x[1], abs=1e-14)
+    assert features_of(basis, obs[1:2])[0] == pytest.approx(x[1], abs=1e-14)
 
 
 @pytest.mark.parametrize(
