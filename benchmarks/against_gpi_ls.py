@@ -16,8 +16,7 @@ from morl_baselines.multi_policy.gpi_pd.gpi_pd import GPILS
 
 from sfrl.cli.hydra_app import compose_config
 from sfrl.core.policy import Policy
-from sfrl.core.tasks import Tasks
-from sfrl.runs.evaluation import Evaluator, task_splits
+from sfrl.tasks.lists import Tasks
 
 GOAL_SCORE = 0.75
 
@@ -34,7 +33,7 @@ def our_reacher(config, seed):
     env.unwrapped.reward_space = gymnasium.spaces.Box(-np.inf, np.inf, (12,))
     env.unwrapped.reward_dim = 12
     env = FeaturesAsReward(env)
-    features = Evaluator(config, task_splits(config)).arena.random_play(1000).features
+    features = config.evaluator().arena.random_play(1000).features
     env.offset, env.scale = features.mean(), features.std()
     env.reset(seed=seed)
     return env
@@ -84,7 +83,7 @@ def peer_curve(env, config, seed, lr, every):
         seed=seed,
         device="cpu",
     )
-    support, seconds = task_splits(config)["train"].weights, 0.0
+    support, seconds = config.splits()["train"].weights, 0.0
     while True:
         started = time.perf_counter()
         weight = random.choice(support)
@@ -119,12 +118,12 @@ def race(name, seed, lr, patience):
     )
     if name == "reacher":
         env, goal, key = our_reacher(config, seed), GOAL_SCORE, "score"
-        tasks = task_splits(config)["held_out"]
+        tasks = config.splits()["held_out"]
     else:
         env, goal, key = config.env.make(None), np.inf, "discounted"
         weights = np.random.default_rng(0).dirichlet(np.ones(4), 32)
         tasks = Tasks([str(w) for w in weights], weights)
-    evaluator = Evaluator(config, {"held_out": tasks})
+    evaluator = config.evaluator({"held_out": tasks})
 
     def measure(policy):
         return float(evaluator.evaluate(policy).results["held_out"][key].mean())

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sfrl.cli.hydra_app import compose_config
-from sfrl.report.tables import Table, make_console
+from sfrl.display.tables import Table, make_console
 from sfrl.runs.deep_job import DeepJob
 
 ROOT = Path(__file__).parent.parent

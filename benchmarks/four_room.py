@@ -18,13 +18,13 @@ import numpy as np
 
 from sfrl.core import machine
 from sfrl.core.state import Array, part
+from sfrl.display.four_room import TransferCurves, paths_figure, transfer_figure
+from sfrl.display.statistics import mean_interval
 from sfrl.envs.four_room import FourRoomSettings
+from sfrl.evaluation.rollout import Arena
 from sfrl.linear.policy import LinearPolicy
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.transfer import TransferTrainer
-from sfrl.report.four_room import TransferCurves, paths_figure, transfer_figure
-from sfrl.report.statistics import mean_interval
-from sfrl.runs.rollout import Arena
 
 DOCS = Path(__file__).parents[1] / "docs"
 TUNING, RUNS = DOCS / "results/four_room_tuning.csv", DOCS / "results/four_room_runs.csv"

@@ -12,12 +12,11 @@ import torch
 from common import ROOT, keep, show, train
 
 import sfrl
-from sfrl.core.tasks import Tasks
-from sfrl.report import style
-from sfrl.report.tables import make_console
-from sfrl.runs.comparison import compare
-from sfrl.runs.evaluation import Evaluator, task_splits
+from sfrl.display import style
+from sfrl.display.tables import make_console
+from sfrl.report.comparison import compare
 from sfrl.runs.folder import RunFolder
+from sfrl.tasks.lists import Tasks
 
 IMAGES = ROOT / "docs/images"
 AGENTS = ("sfdqn", "sfdqn_no_gpi", "dqn", "sfdqn_learned", "sfdqn_blends")
@@ -155,9 +154,9 @@ def treasure(top, seeds):
     front = np.array(config.env.make(None).unwrapped.pareto_front(gamma=config.gamma))
     treasure = (np.arange(200) + 0.5) / 200
     unseen = Tasks(treasure.astype(str).tolist(), np.stack([treasure, 1 - treasure], axis=1))
-    assert len(unseen.without(task_splits(config)["train"])) == len(unseen)
+    assert len(unseen.without(config.splits()["train"])) == len(unseen)
     evaluator, best = (
-        Evaluator(config, {"unseen": unseen}),
+        config.evaluator({"unseen": unseen}),
         (unseen.weights @ front.T).max(1).mean(),
     )
     outcomes = (evaluator.evaluate(sfrl.load(folder, run)) for run in range(config.runs))

@@ -23,7 +23,7 @@ def load(run_dir: str | Path, run: int = 0, device: str = "cpu") -> Policy:
 
 def train(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> dict[str, Any]:
     """Train with the fields of `sfrl.runs.config.Config` as settings, and return the summary."""
-    from sfrl.report.tables import make_console
+    from sfrl.display.tables import make_console
     from sfrl.runs import config, training
 
     if "experiment" in settings:

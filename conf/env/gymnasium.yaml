@@ -1,3 +1,3 @@
-# Any Gymnasium environment: GymnasiumSettings in sfrl/envs/gym_adapter.py
+# Any Gymnasium environment: GymnasiumSettings in sfrl/envs/gym/adapter.py
 defaults:
   - /defaults/gymnasium@_here_

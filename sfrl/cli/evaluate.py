@@ -4,9 +4,9 @@ from typing import Any
 
 from sfrl.cli import hydra_app
 from sfrl.core.errors import SfrlError
-from sfrl.report.tables import make_console
+from sfrl.display.tables import make_console
 from sfrl.runs.config import validated
-from sfrl.runs.inspection import Request, inspect
+from sfrl.runs.evaluate_command import Request, inspect
 
 
 def _evaluate(tree: dict[str, Any]) -> None:

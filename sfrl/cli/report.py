@@ -24,8 +24,8 @@ def main() -> None:
     )
     arguments = parser.parse_args()
 
-    from sfrl.report.tables import make_console
-    from sfrl.runs.comparison import compare
+    from sfrl.display.tables import make_console
+    from sfrl.report.comparison import compare
 
     with one_message():
         compare(arguments.dirs, arguments.normalise, arguments.out, make_console())

@@ -7,7 +7,7 @@ from hydra.types import RunMode
 
 from sfrl.cli import hydra_app
 from sfrl.core.errors import SfrlError
-from sfrl.report.tables import make_console
+from sfrl.display.tables import make_console
 from sfrl.runs import training
 from sfrl.runs.config import Config, validated
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sfrl.core.library import reward_distances
 from sfrl.core.state import State, part
 from sfrl.deep.settings import SfdqnSettings
 from sfrl.deep.tensors import fill
 from sfrl.deep.trainer import DeepTrainer
+from sfrl.tasks.library import reward_distances
 
 
 def inherit(trainer: DeepTrainer, source: State) -> None:

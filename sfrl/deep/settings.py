@@ -84,6 +84,11 @@ class GivenFeatures(Settings):
     learn_w: bool = False
     """Fit each task's w to its rewards, so that the agent is never told it."""
 
+    @property
+    def from_rewards(self) -> bool:
+        """Whether the agent knows its tasks only by their scalar rewards."""
+        return self.learn_w
+
 
 class LearnedFeatures(Settings):
     """φ̃ is learned from the training tasks' scalar rewards early in training, then frozen."""
@@ -102,3 +107,7 @@ class LearnedFeatures(Settings):
     lr: Positive = 1e-2
     ridge: float = Field(default=1e-5, ge=0)
     """The penalty on ‖w‖² when a task is fitted."""
+
+    @property
+    def from_rewards(self) -> bool:
+        return True

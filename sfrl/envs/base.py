@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sfrl.core.settings import Settings
+from sfrl.core.spec import Spec as Spec
 from sfrl.core.state import Array, State
 
 
@@ -19,20 +19,6 @@ class Step(NamedTuple):
     terminated: Array  # [env]
     truncated: Array  # [env]
     final_obs: Array  # [env, obs] where the step led, before any reset
-
-
-@dataclass(frozen=True)
-class Spec:
-    """An environment's sizes and names."""
-
-    obs_low: Array  # [obs], -inf where unbounded
-    obs_high: Array  # [obs]
-    actions: int
-    feature_names: tuple[str, ...]
-
-    @property
-    def obs_size(self) -> int:
-        return len(self.obs_low)
 
 
 class BatchEnv(ABC):

@@ -9,8 +9,8 @@ from pydantic import Field
 from sfrl.core.settings import MAX_FEATURES, Count
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
-from sfrl.envs.arms import ARMS
 from sfrl.envs.base import BatchEnv, EnvSettings
+from sfrl.envs.reacher.arms import ARMS
 
 STANDARD_TARGETS = (
     *((0.14, 0.0), (-0.14, 0.0), (0.0, 0.14), (0.0, -0.14)),
@@ -46,7 +46,7 @@ class ReacherSettings(EnvSettings):
         return np.multiply(STANDARD_TARGETS, ARMS[self.arm].reach / ARMS["control_suite"].reach)
 
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
-        from sfrl.envs.reacher import Reacher
+        from sfrl.envs.reacher.simulation import Reacher
 
         limit = time_limit or self.time_limit
         return Reacher(ARMS[self.arm], self.target_positions(), seeds, limit)

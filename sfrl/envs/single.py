@@ -7,10 +7,10 @@ import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
-from sfrl.core.tasks import parse_task
 from sfrl.envs.base import BatchEnv, EnvSettings
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.tasks.lists import parse_task
 
 NO_TIME_LIMIT = 2**62  # Gymnasium's own wrapper keeps the time
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
-from sfrl.envs.four_room import COORDINATES, OBJECTS, SPEC
+from sfrl.envs.four_room.floor_plan import COORDINATES, OBJECTS, SPEC
 from sfrl.linear.settings import BasisSettings, TransferSettings
 
 DEFAULT_SIZE = 10

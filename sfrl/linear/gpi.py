@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
+from sfrl.linear.kernel import kernel
 from sfrl.linear.values import add_scaled
 
 LANES = 16  # floats in the widest vector instruction; rows are padded to whole vectors
 
 
-class Table(NamedTuple):
+class ValueTable(NamedTuple):
     """A library's Q-weights for one w, and room to work with them."""
 
     weights: Array  # [basis, head × action + padding]
@@ -27,7 +27,7 @@ class Table(NamedTuple):
     rows: Array  # [basis]
 
 
-def build_table(thetas: Array, w: Array) -> Table:
+def build_table(thetas: Array, w: Array) -> ValueTable:
     """The table for thetas [head, feature, action, basis] and w [feature]."""
     heads, _, actions, length = thetas.shape
     # An odd number of vectors spreads a column over the cache's sets.
@@ -36,13 +36,15 @@ def build_table(thetas: Array, w: Array) -> Table:
     aligned = -memory.ctypes.data // memory.itemsize % LANES
     rows = memory[aligned : aligned - LANES].reshape(length + 1, width)
     weights, values = rows[:-1], rows[-1]
-    table = Table(weights, values, values.view(np.int32), np.empty(length), np.empty(length, "u4"))
+    table = ValueTable(
+        weights, values, values.view(np.int32), np.empty(length), np.empty(length, "u4")
+    )
     project_all(table, thetas, w)
     return table
 
 
 @kernel
-def project(table: Table, thetas: Array, w: Array, head: int, first: int, last: int) -> None:
+def project(table: ValueTable, thetas: Array, w: Array, head: int, first: int, last: int) -> None:
     """Renew one head's columns, for the actions from `first` to before `last`."""
     for action in range(first, last):
         table.column.fill(0.0)
@@ -54,13 +56,13 @@ def project(table: Table, thetas: Array, w: Array, head: int, first: int, last: 
 
 
 @kernel
-def project_all(table: Table, thetas: Array, w: Array) -> None:
+def project_all(table: ValueTable, thetas: Array, w: Array) -> None:
     for head in range(len(thetas)):
         project(table, thetas, w, head, 0, thetas.shape[2])
 
 
 @partial(kernel, fastmath={"contract"})
-def best_column(table: Table, x: Array, columns: int) -> int:
+def best_column(table: ValueTable, x: Array, columns: int) -> int:
     """Where, among the first `columns`, Q(x) is highest. Ties go to the last: the newest head."""
     weights, values, rows = table.weights, table.values, table.rows
     active = 0

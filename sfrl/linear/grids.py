@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array, State
+from sfrl.linear.kernel import kernel
 from sfrl.linear.lambda_return import Episode, update_toward_returns
 from sfrl.linear.methods import BACKWARD_VIEWS, OFFLINE_TD, ONLINE_LAMBDA_RETURN, Method, Rule
 from sfrl.linear.settings import StudySettings
-from sfrl.linear.traces import DIVERGED, NEW_EPISODE, Learner, Transition, update
+from sfrl.linear.traces import DIVERGED, NEW_EPISODE, TraceLearner, Transition, update
 from sfrl.linear.values import epsilon_greedy, greedy_action, probability
 
 
@@ -63,7 +63,9 @@ def learn_backward(cells: Cells, steps: Steps, uniform: float) -> None:
         chance = probability(following, greedy, cells.epsilon, actions)
         step = Transition(steps.x[i], taken, signal, steps.discount[i], next_x, following, chance)
         rule = Rule(cells.method, cells.step_sizes[cell], cells.lams[cell], cells.target_epsilon)
-        learner = Learner(theta, cells.updated[cell], cells.traces[cell], cells.baselines[cell])
+        learner = TraceLearner(
+            theta, cells.updated[cell], cells.traces[cell], cells.baselines[cell]
+        )
         cells.diverged[cell] = not update(rule, learner, step, greedy)
         cells.actions[cell] = NEW_EPISODE if steps.ended[i] else following
         if steps.ended[i]:

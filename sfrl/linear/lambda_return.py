@@ -6,8 +6,8 @@ bootstrap from, all with time as the first axis.
 
 from typing import NamedTuple
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
+from sfrl.linear.kernel import kernel
 from sfrl.linear.values import add_scaled, copy, dot
 
 

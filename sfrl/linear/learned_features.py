@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array, State
 from sfrl.core.streams import generator
 from sfrl.linear.bases import Basis
 from sfrl.linear.feature_model import EVENT_THRESHOLD, FeatureModel
+from sfrl.linear.kernel import kernel
 from sfrl.linear.settings import LearnedFeatureSettings
 from sfrl.linear.values import add_scaled, dot, encode
 

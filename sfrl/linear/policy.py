@@ -5,7 +5,7 @@ import numpy as np
 from sfrl.core.errors import SfrlError
 from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State
-from sfrl.envs.four_room import SPEC
+from sfrl.envs.four_room.floor_plan import SPEC
 from sfrl.linear.bases import features_of, room_basis
 from sfrl.linear.feature_model import FeatureModel, learned_features_of
 from sfrl.linear.settings import TransferSettings

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms
 from sfrl.envs.base import EnvSettings, Spec
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.linear.bases import Basis, features_of, grid_basis, identity_basis
 from sfrl.linear.grids import Steps, build_grid
+from sfrl.linear.kernel import kernel
 from sfrl.linear.settings import BasisSettings, StudySettings
 from sfrl.linear.threaded import ThreadedTrainer
 from sfrl.linear.values import encode

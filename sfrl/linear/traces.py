@@ -12,8 +12,8 @@ update, and Peng's Q(λ) takes b = v.
 
 from typing import NamedTuple
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
+from sfrl.linear.kernel import kernel
 from sfrl.linear.methods import (
     CLIPPED_RATIO,
     CONSTANT,
@@ -44,7 +44,7 @@ class Transition(NamedTuple):
     next_probability: float  # μ(a′|s′)
 
 
-class Learner(NamedTuple):
+class TraceLearner(NamedTuple):
     """Weights, and what they remember of the episode. Clear `trace` when it ends."""
 
     theta: Array  # [feature, action, basis] gives the values
@@ -86,7 +86,7 @@ def changed_actions(rule: Rule, action: int, actions: int) -> tuple[int, int]:
 
 
 @kernel
-def update(rule: Rule, learner: Learner, step: Transition, next_greedy: int) -> bool:
+def update(rule: Rule, learner: TraceLearner, step: Transition, next_greedy: int) -> bool:
     """Learn from one step, for a target policy whose greedy action in s′ is `next_greedy`.
 
     Returns False if the values have diverged.

@@ -9,7 +9,8 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State, nest
 from sfrl.core.streams import generator
 from sfrl.envs.base import EnvSettings
-from sfrl.envs.four_room import SPEC, FourRoomSettings, draw_task
+from sfrl.envs.four_room import FourRoomSettings
+from sfrl.envs.four_room.floor_plan import SPEC, draw_task
 from sfrl.linear.bases import room_basis
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.threaded import ThreadedTrainer

@@ -3,16 +3,23 @@
 import math
 from typing import NamedTuple
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
-from sfrl.envs.four_room import START_OBS
-from sfrl.envs.four_room_env import move
+from sfrl.envs.four_room import dynamics
+from sfrl.envs.four_room.floor_plan import START_OBS
 from sfrl.linear.bases import Basis
 from sfrl.linear.feature_model import FeatureModel
-from sfrl.linear.gpi import Table, best_column, project, project_all
+from sfrl.linear.gpi import ValueTable, best_column, project, project_all
+from sfrl.linear.kernel import kernel
 from sfrl.linear.learned_features import write_learned
 from sfrl.linear.methods import Rule
-from sfrl.linear.traces import DIVERGED, NEW_EPISODE, Learner, Transition, changed_actions, update
+from sfrl.linear.traces import (
+    DIVERGED,
+    NEW_EPISODE,
+    TraceLearner,
+    Transition,
+    changed_actions,
+    update,
+)
 from sfrl.linear.values import (
     add_scaled,
     copy,
@@ -33,8 +40,10 @@ CURRENT, REUSED = range(2)
 
 SETTLED = 1e-3  # a relative change in w that is too small to act on
 
+move = kernel(dynamics.move)
 
-class Plan(NamedTuple):
+
+class Recipe(NamedTuple):
     """What stays fixed during a task."""
 
     rule: Rule
@@ -70,7 +79,7 @@ class Memory(NamedTuple):
 class Scratch(NamedTuple):
     """Working space, and what can be derived from a Memory."""
 
-    table: Table
+    table: ValueTable
     odds: Array  # [head]
     x: Array  # [2, basis] for s and s′
     phi: Array  # [true feature]
@@ -96,58 +105,58 @@ def draw_policy(scores: Array, sharpness: float, uniform: float, weights: Array)
 
 @kernel
 def decide(
-    plan: Plan, memory: Memory, scratch: Scratch, x: Array, uniforms: Array
+    recipe: Recipe, memory: Memory, scratch: Scratch, x: Array, uniforms: Array
 ) -> tuple[int, float]:
     """Put the action for x in `memory.choice`. Returns the greedy action, and μ of that chosen."""
     current, actions = len(memory.thetas) - 1, memory.thetas.shape[2]
-    if plan.gpi:
+    if recipe.gpi:
         column = best_column(scratch.table, x, len(memory.thetas) * actions)
         memory.choice[WINNER], greedy = divmod(column, actions)
     else:
         greedy = greedy_action(memory.thetas[current], memory.acting_w, x)
-    action = epsilon_greedy(greedy, plan.epsilon, actions, uniforms[EXPLORE])
+    action = epsilon_greedy(greedy, recipe.epsilon, actions, uniforms[EXPLORE])
 
     reuse, advised = 0.0, greedy
-    if plan.policy_reuse and memory.choice[WINNER] != current:
-        reuse = plan.reuse_probability
+    if recipe.policy_reuse and memory.choice[WINNER] != current:
+        reuse = recipe.reuse_probability
         advised = greedy_action(memory.thetas[memory.choice[WINNER]], memory.acting_w, x)
         if uniforms[REUSE] < reuse:
             action = advised
     memory.choice[ACTION] = action
-    chance = probability(action, greedy, plan.epsilon, actions)
+    chance = probability(action, greedy, recipe.epsilon, actions)
     return greedy, reuse * (action == advised) + (1 - reuse) * chance
 
 
 @kernel
 def learn(
-    plan: Plan, memory: Memory, table: Table, head: int, step: Transition, next_greedy: int
+    recipe: Recipe, memory: Memory, table: ValueTable, head: int, step: Transition, next_greedy: int
 ) -> bool:
     """Update one head, and its columns of the GPI table. Returns False if it has diverged."""
     role = CURRENT if head == len(memory.thetas) - 1 else REUSED
     theta = memory.thetas[head]
-    learner = Learner(theta, theta, memory.traces[role], memory.baselines[role])
-    healthy = update(plan.rule, learner, step, next_greedy)
-    if plan.gpi:
-        first, last = changed_actions(plan.rule, step.action, theta.shape[1])
+    learner = TraceLearner(theta, theta, memory.traces[role], memory.baselines[role])
+    healthy = update(recipe.rule, learner, step, next_greedy)
+    if recipe.gpi:
+        first, last = changed_actions(recipe.rule, step.action, theta.shape[1])
         project(table, memory.thetas, memory.acting_w, head, first, last)
     return healthy
 
 
 @kernel
-def refresh_acting_w(plan: Plan, memory: Memory, table: Table) -> None:
+def refresh_acting_w(recipe: Recipe, memory: Memory, table: ValueTable) -> None:
     """Act on the latest w, unless it has settled: that takes a pass over the whole library."""
     w, change = memory.head_w[-1], 0.0
     for k in range(len(w)):
         change += (w[k] - memory.acting_w[k]) ** 2
     if change > SETTLED**2 * dot(w, w):
         copy(memory.acting_w, w)
-        if plan.gpi:
+        if recipe.gpi:
             project_all(table, memory.thetas, w)
 
 
 @kernel
 def play(
-    plan: Plan,
+    recipe: Recipe,
     memory: Memory,
     scratch: Scratch,
     offset: int,  # steps already played on this task
@@ -160,54 +169,54 @@ def play(
     obs, choice, signal = memory.obs, memory.choice, scratch.signal
     current = len(memory.thetas) - 1
     w, x, next_x = memory.head_w[current], scratch.x[0], scratch.x[1]
-    encode(plan.basis, obs, x)
+    encode(recipe.basis, obs, x)
 
     for t in range(len(rewards)):
-        if (offset + t) % plan.w_refresh == 0:
-            refresh_acting_w(plan, memory, scratch.table)
+        if (offset + t) % recipe.w_refresh == 0:
+            refresh_acting_w(recipe, memory, scratch.table)
         if choice[ACTION] == NEW_EPISODE:
             copy(obs, START_OBS)
-            encode(plan.basis, obs, x)
+            encode(recipe.basis, obs, x)
             memory.traces.fill(0.0)
-            if plan.policy_reuse:
+            if recipe.policy_reuse:
                 choice[WINNER] = draw_policy(
-                    memory.scores, plan.reuse_sharpness, uniforms[t, POLICY], scratch.odds
+                    memory.scores, recipe.reuse_sharpness, uniforms[t, POLICY], scratch.odds
                 )
                 memory.scores[choice[WINNER], 1] += 1
-            decide(plan, memory, scratch, x, uniforms[t, FIRST_EXPLORE:])
+            decide(recipe, memory, scratch, x, uniforms[t, FIRST_EXPLORE:])
 
         action, winner = choice[ACTION], choice[WINNER]
         if len(moves):
             copy(moves[t, 0], obs)
-        at_goal = move(obs, action, noises[t], plan.solid_walls, scratch.phi)
+        at_goal = move(obs, action, noises[t], recipe.solid_walls, scratch.phi)
         if len(moves):
             copy(moves[t, 1], obs)
-        encode(plan.basis, obs, next_x)
-        reward = rewards[t] = dot(scratch.phi, plan.task)
-        if plan.policy_reuse:
+        encode(recipe.basis, obs, next_x)
+        reward = rewards[t] = dot(scratch.phi, recipe.task)
+        if recipe.policy_reuse:
             memory.scores[winner, 0] += reward
 
-        if plan.successor_features:
-            if len(plan.feature_model.weights):
-                write_learned(plan.feature_model, x, next_x, signal)
+        if recipe.successor_features:
+            if len(recipe.feature_model.weights):
+                write_learned(recipe.feature_model, x, next_x, signal)
             else:
                 copy(signal, scratch.phi)
-            change = plan.w_step_size * (reward - dot(signal, w))
+            change = recipe.w_step_size * (reward - dot(signal, w))
             if not abs(change) < DIVERGED:
                 return False
             for k in range(len(w)):
-                add_scaled(w, change * signal[k], plan.w_directions[k])
+                add_scaled(w, change * signal[k], recipe.w_directions[k])
         else:
             signal[0] = reward
 
-        next_greedy, chance = decide(plan, memory, scratch, next_x, uniforms[t])
-        discount = 0.0 if at_goal else plan.gamma
+        next_greedy, chance = decide(recipe, memory, scratch, next_x, uniforms[t])
+        discount = 0.0 if at_goal else recipe.gamma
         step = Transition(x, action, signal, discount, next_x, choice[ACTION], chance)
-        if not learn(plan, memory, scratch.table, current, step, next_greedy):
+        if not learn(recipe, memory, scratch.table, current, step, next_greedy):
             return False
-        if plan.gpi and winner != current:
+        if recipe.gpi and winner != current:
             own_greedy = greedy_action(memory.thetas[winner], memory.head_w[winner], next_x)
-            if not learn(plan, memory, scratch.table, winner, step, own_greedy):
+            if not learn(recipe, memory, scratch.table, winner, step, own_greedy):
                 return False
             if choice[WINNER] != winner:
                 memory.traces[REUSED].fill(0.0)

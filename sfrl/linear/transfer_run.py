@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from sfrl.core.library import slot_for
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import generator
-from sfrl.envs.four_room import SPEC, START_OBS, FourRoomSettings
+from sfrl.envs.four_room import FourRoomSettings
+from sfrl.envs.four_room.floor_plan import SPEC, START_OBS
 from sfrl.linear.bases import room_basis
 from sfrl.linear.gpi import build_table
 from sfrl.linear.learned_features import FeatureFit
 from sfrl.linear.methods import CONTROL, Rule
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.traces import NEW_EPISODE
-from sfrl.linear.transfer_loop import KEEP_SAMPLE, UNIFORMS, Memory, Plan, Scratch, play
+from sfrl.linear.transfer_loop import KEEP_SAMPLE, UNIFORMS, Memory, Recipe, Scratch, play
+from sfrl.tasks.library import slot_for
 
 BLOCK = 4000  # steps whose random numbers are drawn together
 INITIAL_SD = 0.01  # of fresh weights, and of each task's first w
@@ -89,8 +90,8 @@ class TransferRun:
         count, collecting = len(noises), task < self._ql_tasks
         rewards = np.zeros(count)
         moves = np.zeros((count * collecting, 2, SPEC.obs_size))
-        plan, memory = self._plan(task), self.memory
-        healthy = play(plan, memory, self._scratch, offset, uniforms, noises, rewards, moves)
+        recipe, memory = self._recipe(task), self.memory
+        healthy = play(recipe, memory, self._scratch, offset, uniforms, noises, rewards, moves)
         self.diverged = not healthy
         parts = (offset + np.arange(count)) * PARTS_PER_TASK // self._steps_per_task
         np.add.at(self.rewards[task], parts, rewards)  # adds in order, however the work is sliced
@@ -100,9 +101,9 @@ class TransferRun:
     def _algorithm(self, task: int) -> str:
         return "ql" if task < self._ql_tasks else self._agent.algorithm
 
-    def _plan(self, task: int) -> Plan:
+    def _recipe(self, task: int) -> Recipe:
         agent, algorithm = self._agent, self._algorithm(task)
-        return Plan(
+        return Recipe(
             rule=Rule(CONTROL[agent.method], agent.step_size, agent.lam, agent.target_epsilon),
             basis=self._basis,
             task=self._tasks[task],

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from sfrl.core.kernel import kernel
 from sfrl.core.state import Array
 from sfrl.linear.bases import write_features
+from sfrl.linear.kernel import kernel
 
 encode = kernel(write_features)
 

@@ -1,1 +1,1 @@
-"""Statistics, tables, figures and video."""
+"""Many runs side by side: what sfrl-report does."""

@@ -1,1 +1,1 @@
-"""Training loop, evaluation, run folders and loggers."""
+"""One run: its config, folder, checkpoint and training loop."""

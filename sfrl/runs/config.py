@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
-from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Count, Fraction, Settings
+from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Fraction, Settings, Whole
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
     DeepSettings,
@@ -17,19 +17,19 @@ from sfrl.deep.settings import (
     SfdqnSettings,
 )
 from sfrl.envs.four_room import FourRoomSettings
-from sfrl.envs.gym_adapter import GymnasiumSettings
+from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.evaluation.evaluator import Evaluator
+from sfrl.evaluation.settings import EvalSettings
 from sfrl.linear.settings import StudySettings, TransferSettings
+from sfrl.tasks.lists import Tasks, parse_tasks
+from sfrl.tasks.loading import TaskList
 
 AnyEnv = ReacherSettings | GymnasiumSettings | FourRoomSettings | RandomWalkSettings
 AnyAgent = SfdqnSettings | DqnSettings | TransferSettings | StudySettings
 AnyFeatures = GivenFeatures | LearnedFeatures
-Whole = Annotated[int, Field(ge=0)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")]
-
-TaskList = Any
-"""A list of tasks or a file's path, which `sfrl.runs.resolve` checks against the environment."""
 
 SPLITS = ("train", "validation", "held_out")
 S = TypeVar("S", bound=Settings)
@@ -47,20 +47,6 @@ class TaskSettings(SplitSettings):
     """Each training task's share of the experience."""
     count: int | None = Field(default=None, ge=1, le=MAX_TASKS)
     """How many tasks to draw at random (four-room)."""
-
-
-class EvalSettings(Settings):
-    every: Count | None = None
-    """Transitions between evaluations. By default an eighth of the schedule."""
-    episodes: int = Field(default=10, ge=1, le=100_000)
-    steps: Count | None = None
-    """The longest episode. By default the environment's choice."""
-    epsilon: Fraction = 0.03
-    seed: Whole = 0
-    gpi: bool = True
-    """If false, a task is played by the nearest source task's own policy."""
-    fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
-    """Transitions of random play, whose rewards a task's w is fitted to where it must be."""
 
 
 class LibrarySettings(Settings):
@@ -118,6 +104,20 @@ class Config(Settings):
     @property
     def seeds(self) -> tuple[int, ...]:
         return tuple(range(self.seed, self.seed + self.runs))
+
+    def splits(self) -> dict[str, Tasks]:
+        """The tasks of a resolved config."""
+        features = self.env.spec().feature_names
+        listed = {split: getattr(self.tasks, split) for split in SPLITS}
+        listed |= {"adapted": self.library.adapted} if self.library.adapted else {}
+        return {split: parse_tasks(entries, features, split) for split, entries in listed.items()}
+
+    def evaluator(self, splits: dict[str, Tasks] | None = None, fit: bool = False) -> Evaluator:
+        """For a resolved config's policies, on its own tasks unless `splits` are given."""
+        own = self.splits()
+        from_rewards = self.features is not None and self.features.from_rewards
+        fitted = own["train"] if from_rewards else None
+        return Evaluator(self.env, self.gamma, self.eval, splits or own, fitted, fit)
 
     def results_settings(self) -> dict[str, Any]:
         """By dotted key, the settings that say what is computed, and not where or how."""

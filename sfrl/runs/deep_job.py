@@ -15,10 +15,10 @@ from sfrl.deep.plan import Plan
 from sfrl.deep.policy import build_policy
 from sfrl.deep.settings import DeepSettings, DqnSettings, SfdqnSettings
 from sfrl.deep.trainer import DeepTrainer
+from sfrl.evaluation.evaluator import Outcome
+from sfrl.evaluation.results import Row
 from sfrl.runs import library
 from sfrl.runs.config import Config
-from sfrl.runs.evaluation import Evaluator, Outcome
-from sfrl.runs.folder import Row
 from sfrl.runs.job import Job
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class DeepJob(Job):
             offline_updates=config.library.updates if source else 0,
         )
         self.steps = self._plan.total_steps
-        self.evaluator = Evaluator(config, self.splits)
+        self.evaluator = config.evaluator(self.splits)
         self._device = resolve_device(config.device)
         check_execution(config.execution, self._device)
         on_gpu = self._device.type == "cuda"
@@ -97,6 +97,6 @@ class DeepJob(Job):
     def figures(
         self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
     ) -> "dict[str, Figure]":
-        from sfrl.runs.pictures import curve_figures, path_figures
+        from sfrl.evaluation.figures import curve_figures, path_figures
 
         return curve_figures(rows) | path_figures(self.config.env, self.splits, first_run)

@@ -15,14 +15,12 @@ import yaml
 from filelock import FileLock, Timeout
 
 from sfrl.core.errors import SfrlError
+from sfrl.evaluation.results import Row
 from sfrl.runs.checkpoint import replacing
 from sfrl.runs.config import Config, saved_config
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Row = dict[str, Any]
-"""One line of metrics.jsonl: `step`, `seed`, and numbers by name."""
 
 PACKAGES = {"sfrl", "torch", "numpy", "mujoco", "gymnasium", "numba", "hydra-core", "wandb"}
 

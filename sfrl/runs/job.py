@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 from sfrl.core.policy import Policy
 from sfrl.core.state import State
 from sfrl.core.trainer import Trainer
-from sfrl.report.tables import Table
+from sfrl.display.tables import Table
+from sfrl.evaluation.evaluator import Outcome
+from sfrl.evaluation.results import Row, summary_tables
 from sfrl.runs.config import Config
-from sfrl.runs.evaluation import Outcome, task_splits
-from sfrl.runs.folder import Row
-from sfrl.runs.results import summary_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,7 +40,7 @@ class Job(ABC):
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.splits = task_splits(config)
+        self.splits = config.splits()
 
     def start(self, state: State | None) -> None:
         """Get `trainer` ready, continuing from `state` if there is one."""

@@ -3,14 +3,15 @@
 import numpy as np
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.library import reward_coordinates, slot_for
 from sfrl.core.state import Array
-from sfrl.core.tasks import Tasks
 from sfrl.deep.settings import GivenFeatures
 from sfrl.runs import checkpoint
 from sfrl.runs.config import Config, LibrarySettings, saved_config
 from sfrl.runs.folder import RunFolder
-from sfrl.runs.resolve import load_tasks, with_defaults
+from sfrl.runs.resolve import with_defaults
+from sfrl.tasks.library import reward_coordinates, slot_for
+from sfrl.tasks.lists import Tasks
+from sfrl.tasks.loading import load_tasks
 
 INHERITED = (
     *("seed", "runs", "gamma", "env.", "features."),

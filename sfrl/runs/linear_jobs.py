@@ -9,16 +9,15 @@ from sfrl.core import machine
 from sfrl.core.errors import SfrlError
 from sfrl.core.policy import Policy
 from sfrl.core.state import State, part
+from sfrl.display.tables import Table, show
+from sfrl.evaluation.evaluator import Outcome
+from sfrl.evaluation.results import Row, over_runs
 from sfrl.linear.policy import LinearPolicy
 from sfrl.linear.settings import StudySettings, TransferSettings
 from sfrl.linear.study import StudyTrainer
 from sfrl.linear.transfer import TransferTrainer
-from sfrl.report.tables import Table, show
 from sfrl.runs.config import Config
-from sfrl.runs.evaluation import Evaluator, Outcome
-from sfrl.runs.folder import Row
 from sfrl.runs.job import Job
-from sfrl.runs.results import over_runs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,7 +41,7 @@ class TransferJob(Job):
             config.agent, runs=config.runs, steps=self.steps, steps_per_task=self._steps_per_task
         )
         machine.require_memory(needed, machine.free_memory(), "main", "runs or tasks.count")
-        self.evaluator = Evaluator(config, self.splits | {"train": listed.select([])})
+        self.evaluator = config.evaluator(self.splits | {"train": listed.select([])})
         self.evaluator.require_memory(count * config.env.spec().actions * listed.weights.shape[1])
         self.trainer = TransferTrainer(
             config.agent,
@@ -90,7 +89,7 @@ class TransferJob(Job):
     def figures(
         self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
     ) -> "dict[str, Figure]":
-        from sfrl.runs.pictures import path_figures, transfer_figures
+        from sfrl.evaluation.figures import path_figures, transfer_figures
 
         curves = transfer_figures({self.config.experiment: summary})
         return curves | path_figures(self.config.env, self.evaluator.splits, first_run)
@@ -150,6 +149,6 @@ class StudyJob(Job):
     def figures(
         self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
     ) -> "dict[str, Figure]":
-        from sfrl.runs.pictures import study_figures
+        from sfrl.evaluation.figures import study_figures
 
         return study_figures(self._agent, summary)

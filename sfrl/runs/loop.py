@@ -6,12 +6,12 @@ from typing import Any
 
 from rich.console import Console
 
+from sfrl.evaluation.evaluator import Outcome
+from sfrl.evaluation.results import Row, as_metrics, mean_row
 from sfrl.runs import checkpoint
-from sfrl.runs.evaluation import Outcome
-from sfrl.runs.folder import Row, RunFolder, plain
+from sfrl.runs.folder import RunFolder, plain
 from sfrl.runs.job import Job
 from sfrl.runs.progress import ProgressDisplay
-from sfrl.runs.results import as_metrics, mean_row
 from sfrl.runs.signals import DeferredSignals
 
 CHECKPOINT_SHARE = 0.02

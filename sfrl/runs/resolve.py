@@ -1,34 +1,19 @@
 """Filling in the settings whose defaults depend on the environment or on other settings."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
-from sfrl.core.tasks import Tasks, parse_tasks
 from sfrl.deep.settings import DEFAULT_RETURNS, DeepSettings, GivenFeatures
-from sfrl.runs.config import Config, TaskList
-from sfrl.runs.task_files import SUFFIXES, read_tasks
+from sfrl.runs.config import Config
+from sfrl.tasks.lists import Tasks
+from sfrl.tasks.loading import load_tasks
 
 DEFAULT_STEPS = 200_000
 STEPS_PER_DRAWN_TASK = 20_000
 EVALUATIONS = 8
 
 S = TypeVar("S", bound=Settings)
-
-
-def load_tasks(listed: TaskList, features: Sequence[str], key: str) -> Tasks:
-    """The tasks of a list, of a file, or of one feature's name."""
-    if isinstance(listed, str | Path) and listed not in features:
-        if Path(listed).suffix.lower() not in SUFFIXES:
-            raise SfrlError(
-                f"{key}={listed} is not a list, a feature, or a file that ends in "
-                + ", ".join(SUFFIXES)
-            )
-        return read_tasks(Path(listed).expanduser(), features)
-    single = isinstance(listed, str | dict | float | int)
-    return parse_tasks([listed] if single else [] if listed is None else listed, features, key)
 
 
 def with_defaults(settings: S, **defaults: Any) -> S:

@@ -68,7 +68,7 @@ def _continue(job: Job, folder: RunFolder, console: Console) -> dict[str, Any]:
     config, loop, mirror = job.config, _start(job, folder, console), None
     console.print(f"Training {config.experiment} in {folder.path}", soft_wrap=True)
     if config.logger.kind == "wandb" or "WANDB_SWEEP_ID" in os.environ:
-        from sfrl.runs.mirror import WandbMirror
+        from sfrl.runs.wandb_mirror import WandbMirror
 
         mirror = WandbMirror(config, folder, console)
         mirror.start(loop.rows)

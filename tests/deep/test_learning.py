@@ -6,8 +6,8 @@ import torch
 
 from sfrl.core.estimators import ReturnSettings
 from sfrl.deep.settings import GivenFeatures, LearnedFeatures
-from sfrl.envs.gym_adapter import GymnasiumSettings
-from sfrl.envs.reacher import Reacher
+from sfrl.envs.gym.adapter import GymnasiumSettings
+from sfrl.envs.reacher.simulation import Reacher
 from tests.support import Ring, assert_same_state, finished, trainer_for
 
 RING_TASKS = np.array([[0, 1, 0.2, 0, -1], [0, -0.3, 0, 0.1, 2.0]])

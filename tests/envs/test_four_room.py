@@ -4,7 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from sfrl.envs.four_room import MOVES, OBJECTS, START_OBS, FourRoomSettings
+from sfrl.envs.four_room import FourRoomSettings
+from sfrl.envs.four_room.floor_plan import MOVES, OBJECTS, START_OBS
 
 UP, DOWN, LEFT, RIGHT = range(4)
 

@@ -4,7 +4,7 @@ import pytest
 from gymnasium import spaces
 
 from sfrl import SfrlError
-from sfrl.envs.gym_adapter import GymnasiumSettings
+from sfrl.envs.gym.adapter import GymnasiumSettings
 
 
 class Scripted(gymnasium.Env):

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from sfrl.envs.arms import ARMS, TORQUES
+from sfrl.envs.reacher.arms import ARMS, TORQUES
 from sfrl.envs.reacher_settings import ReacherSettings, tuning_layout
 from sfrl.runs.config import Config
-from sfrl.runs.evaluation import Evaluator, task_splits
 from sfrl.runs.resolve import resolve
 
 RECORDED = json.loads((Path(__file__).parent / "control_suite_trajectories.json").read_text())
@@ -77,7 +76,7 @@ def test_the_registered_reacher_pays_the_chosen_task():
 
 def baselines(env, episodes):
     config = resolve(Config(env=env, eval={"episodes": episodes}))
-    evaluator = Evaluator(config, task_splits(config))
+    evaluator = config.evaluator()
     return evaluator._random_return, evaluator._reference_return
 
 

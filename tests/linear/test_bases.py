@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sfrl.core.errors import SfrlError
-from sfrl.envs.four_room import OBJECTS, START_OBS
+from sfrl.envs.four_room.floor_plan import OBJECTS, START_OBS
 from sfrl.linear.bases import features_of, grid_basis, room_basis
 from sfrl.linear.settings import BasisSettings, TransferSettings
 from sfrl.linear.values import encode

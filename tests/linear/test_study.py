@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from sfrl.core.errors import SfrlError
-from sfrl.envs.gym_adapter import GymnasiumSettings
+from sfrl.display.traces import study_figure
+from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.linear.methods import CONTROL, FORWARD_VIEWS, PREDICTION
 from sfrl.linear.settings import StudySettings
 from sfrl.linear.study import StudyTrainer
-from sfrl.report.traces import study_figure
 
 CLIFF = GymnasiumSettings(id="CliffWalking-v1", features="reward")
 CAR = GymnasiumSettings(id="MountainCar-v0", features="reward", time_limit=40)

@@ -11,7 +11,7 @@ from sfrl.core.exact import successor_representation
 from sfrl.core.returns import multi_step_returns
 from sfrl.linear.lambda_return import Episode, update_toward_returns, write_lambda_returns
 from sfrl.linear.methods import BACKWARD_VIEWS, CONTROL, Rule
-from sfrl.linear.traces import Learner, Transition, update
+from sfrl.linear.traces import TraceLearner, Transition, update
 
 ALPHA = 0.05
 cases = pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def backward(method, data, lam, *, held=False, target_epsilon=0.0, alpha=ALPHA):
     """The weights [time + 1, feature, action, basis] before the first step and after each."""
     theta = data.theta.copy()
     updated = theta.copy() if held else theta
-    learner = Learner(theta, updated, np.zeros(theta.shape[1:]), np.zeros(len(theta)))
+    learner = TraceLearner(theta, updated, np.zeros(theta.shape[1:]), np.zeros(len(theta)))
     rule = Rule(BACKWARD_VIEWS[method], alpha, lam, target_epsilon)
     history = [theta.copy()]
     for t in range(len(data.phi)):

@@ -3,7 +3,9 @@ import pytest
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import part
-from sfrl.envs.four_room import START_OBS, FourRoomSettings
+from sfrl.display.four_room import TransferCurves, paths_figure, transfer_figure
+from sfrl.envs.four_room import FourRoomSettings
+from sfrl.envs.four_room.floor_plan import START_OBS
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.linear.gpi import best_column, build_table
 from sfrl.linear.methods import CONTROL
@@ -11,7 +13,6 @@ from sfrl.linear.policy import LinearPolicy
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.transfer import TransferTrainer
 from sfrl.linear.transfer_loop import draw_policy
-from sfrl.report.four_room import TransferCurves, paths_figure, transfer_figure
 
 ROOM = FourRoomSettings(solid_walls=False)
 LEARNED = {"size": 3, "tasks": 2, "updates": 25_000}

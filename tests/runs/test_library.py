@@ -3,9 +3,9 @@ import pytest
 
 import sfrl
 from sfrl import SfrlError
-from sfrl.core.library import blend
 from sfrl.envs.reacher_settings import ReacherSettings
-from sfrl.runs.rollout import Arena
+from sfrl.evaluation.rollout import Arena
+from sfrl.tasks.library import blend
 from tests.support import QUICK, SMALL, TRAINED, Ring, saved_state
 
 RING = QUICK | {"env": {"kind": "gymnasium", "id": "test/Ring-v0"}, "gamma": 0.7}

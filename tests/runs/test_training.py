@@ -9,8 +9,8 @@ from safetensors import SafetensorError
 import sfrl
 from sfrl import SfrlError
 from sfrl.deep.trainer import DeepTrainer
+from sfrl.evaluation.evaluator import Evaluator
 from sfrl.runs import checkpoint
-from sfrl.runs.evaluation import Evaluator
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.signals import Stopped
 from tests.support import QUICK, SMALL, assert_same_state, rows_of, saved_state

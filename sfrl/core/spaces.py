@@ -1,0 +1,119 @@
+"""Gymnasium spaces as flat observations, as numbered actions and as JSON."""
+
+import itertools
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.settings import MAX_ACTIONS, MAX_OBSERVATION
+from sfrl.core.state import Array
+
+Space = spaces.Space[Any]
+
+
+def _refuse_unsupported(space: Space) -> None:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for member in space.values() if isinstance(space, spaces.Dict) else space:
+            _refuse_unsupported(member)
+    elif isinstance(space, spaces.Box):
+        if len(space.shape) >= 3 or (len(space.shape) == 2 and space.dtype == np.uint8):
+            raise SfrlError(
+                f"the observation holds an image of shape {space.shape}, and the networks take "
+                "vectors. Wrap the environment so that it returns a state vector or an embedding."
+            )
+    elif not isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        raise SfrlError(
+            f"cannot use a {type(space).__name__} observation. Wrap the environment so that it "
+            "returns Box, Discrete or Dict observations."
+        )
+
+
+def flat_bounds(space: Space) -> tuple[Array, Array]:
+    """The lowest and highest flat observation [obs]."""
+    _refuse_unsupported(space)
+    if (size := spaces.flatdim(space)) > MAX_OBSERVATION:
+        raise SfrlError(
+            f"the flat observation has {size:,} values, over the limit of {MAX_OBSERVATION:,}. "
+            "Wrap the environment so that it returns a shorter vector."
+        )
+    flat = spaces.flatten_space(space)
+    assert isinstance(flat, spaces.Box)
+    return flat.low.astype(np.float64), flat.high.astype(np.float64)
+
+
+def flattener(space: Space) -> Callable[[Any], Array]:
+    """A function from an observation to a vector, in which discrete parts are one-hot."""
+    flatten: Callable[..., Any] = spaces.flatten.dispatch(type(space))
+    return partial(flatten, space)
+
+
+def action_table(space: Space, grid: int) -> list[Any]:
+    """The environment's action for each action number. The last dimension changes fastest."""
+    if isinstance(space, spaces.Discrete):
+        _refuse_too_many(int(space.n), "Wrap the environment so that it offers fewer.")
+        return list(range(space.start, space.start + space.n))
+    if isinstance(space, spaces.MultiDiscrete):
+        sizes = space.nvec.ravel().tolist()
+        _refuse_too_many(math.prod(sizes), "Wrap the environment so that it offers fewer.")
+        axes = [start + np.arange(n) for start, n in zip(space.start.flat, sizes, strict=True)]
+    elif isinstance(space, spaces.Box):
+        if not space.is_bounded():
+            raise SfrlError("an unbounded Box of actions has no grid. Give it finite bounds.")
+        remedy = f"That is env.action_grid={grid} values in each of {space.low.size} dimensions: "
+        _refuse_too_many(grid**space.low.size, remedy + "lower it, or use fewer dimensions.")
+        axes = list(np.linspace(space.low.ravel(), space.high.ravel(), grid).T)
+    else:
+        raise SfrlError(
+            f"cannot use {type(space).__name__} actions. Wrap the environment so that it takes "
+            "Discrete, MultiDiscrete or Box actions."
+        )
+    return [np.array(a, space.dtype).reshape(space.shape) for a in itertools.product(*axes)]
+
+
+def _refuse_too_many(count: int, remedy: str) -> None:
+    if count > MAX_ACTIONS:
+        raise SfrlError(f"{count:,} actions are over the limit of {MAX_ACTIONS:,}. {remedy}")
+
+
+def to_json(space: Space) -> dict[str, Any]:
+    """Plain values that `from_json` turns back into a supported space."""
+
+    def compact(values: Any) -> Any:
+        array = np.asarray(values)
+        return (array.flat[0] if array.size and (array == array.flat[0]).all() else array).tolist()
+
+    if isinstance(space, spaces.Dict):
+        return {"dict": [[key, to_json(member)] for key, member in space.items()]}
+    if isinstance(space, spaces.Tuple):
+        return {"tuple": [to_json(member) for member in space]}
+    if isinstance(space, spaces.Box):
+        bounds = {"low": compact(space.low), "high": compact(space.high)}
+        return {"box": list(space.shape), "dtype": str(space.dtype), **bounds}
+    if isinstance(space, spaces.Discrete):
+        return {"discrete": int(space.n), "start": int(space.start)}
+    if isinstance(space, spaces.MultiDiscrete):
+        ranges = {"multi_discrete": space.nvec.tolist(), "start": space.start.tolist()}
+        return ranges | {"dtype": str(space.dtype)}
+    assert isinstance(space, spaces.MultiBinary)
+    return {"multi_binary": list(space.shape)}
+
+
+def from_json(record: dict[str, Any]) -> Space:
+    if "dict" in record:
+        return spaces.Dict([(key, from_json(member)) for key, member in record["dict"]])
+    if "tuple" in record:
+        return spaces.Tuple(map(from_json, record["tuple"]))
+    if "box" in record:
+        low, high = (np.full(record["box"], record[k], record["dtype"]) for k in ("low", "high"))
+        return spaces.Box(low, high, dtype=record["dtype"])
+    if "discrete" in record:
+        return spaces.Discrete(record["discrete"], start=record["start"])
+    if "multi_discrete" in record:
+        sizes = record["multi_discrete"]
+        return spaces.MultiDiscrete(sizes, record["dtype"], start=record["start"])
+    return spaces.MultiBinary(record["multi_binary"])

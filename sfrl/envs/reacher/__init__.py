@@ -1,0 +1,1 @@
+"""The two-joint reacher. Its settings are `sfrl.envs.reacher_settings`."""

@@ -1,0 +1,161 @@
+"""A policy's returns and scores on any tasks."""
+
+from functools import cached_property, reduce
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from sfrl.core import machine
+from sfrl.core.fit import TaskFit
+from sfrl.core.policy import Policy
+from sfrl.core.state import Array
+from sfrl.envs.base import EnvSettings
+from sfrl.evaluation.results import Results
+from sfrl.evaluation.rollout import Arena, PolicyController, Samples
+from sfrl.evaluation.settings import EvalSettings
+from sfrl.tasks.library import reward_distances
+from sfrl.tasks.lists import Tasks
+
+MAX_SOURCES = 32
+"""With more heads than this, only those nearest to some task are played alone."""
+
+
+class Outcome(NamedTuple):
+    results: Results
+    paths: dict[str, list[Array]]  # by split, each task's observations [time, obs] in one episode
+
+
+class Evaluator:
+    """Plays the tasks of all splits at once, and a task that is in several only once."""
+
+    def __init__(
+        self,
+        env: EnvSettings,
+        gamma: float,
+        settings: EvalSettings,
+        splits: dict[str, Tasks],
+        fitted_heads: Tasks | None = None,
+        fit: bool = False,
+    ) -> None:
+        """`fitted_heads` are the training tasks of an agent that knew them only by their rewards.
+
+        With `fit`, a task is known only by its rewards even where φ is given.
+        """
+        self._settings, self.splits, self._fit = settings, splits, fit
+        everything = reduce(add, splits.values())
+        self.tasks = everything.select(np.unique(everything.find(everything)))
+        self._has_fitted_heads = fitted_heads is not None
+        self._trained = (fitted_heads or everything.select([])).find(self.tasks)
+        steps = settings.steps or env.evaluation_steps()
+        self.arena = Arena(env, gamma, settings.episodes, steps, settings.epsilon, settings.seed)
+
+    def require_memory(self, psi_size: int) -> None:
+        """Refuse at once an evaluation that would fail, given the values in one observation's ψ."""
+        spec, tasks, arena = self.arena.env.spec(), len(self.tasks), self.arena
+        per_copy = 2048 + 12 * psi_size + 48 * len(spec.feature_names)
+        needed = tasks * (arena.episodes * per_copy + 8 * arena.steps * spec.obs_size)
+        remedy = "eval.episodes, eval.steps or the number of tasks"
+        machine.require_memory(needed, machine.free_memory(), "main", remedy)
+
+    def evaluate(self, policy: Policy, explain: bool = False) -> Outcome:
+        """With `explain`, also find out where GPI's result comes from."""
+        if not self.tasks:
+            empty: Results = {split: {"return": [], "score": []} for split in self.splits}
+            return Outcome(empty, {split: [] for split in self.splits})
+        weights, r2 = self.weights(policy)
+        controller = self.controller(policy, weights, self.arena.episodes)
+        rollout = self.arena.play(len(self.tasks), controller)
+        returns = np.vecdot(rollout.total, self.tasks.weights)
+        measures = {
+            "return": returns,
+            "score": self._score(returns),
+            "discounted": np.vecdot(rollout.discounted, self.tasks.weights),
+            "random_return": self._random_return,
+            "reference_return": self._reference_return,
+        }
+        measures |= {"r2": r2} if np.isfinite(r2).any() else {}
+        if explain:
+            measures |= {"predicted": controller.predicted}
+            measures |= self._explain(policy, weights, controller) if policy.has_psi else {}
+        places = {split: self.tasks.find(tasks) for split, tasks in self.splits.items()}
+        return Outcome(
+            {split: {k: x[at] for k, x in measures.items()} for split, at in places.items()},
+            {split: [rollout.paths[i] for i in at] for split, at in places.items()},
+        )
+
+    def weights(self, policy: Policy) -> tuple[Array, Array]:
+        """The tasks [task, feature] as the policy is told them, and R² where they were fitted."""
+        if not (self._fit or self._has_fitted_heads or policy.learned_features):
+            return self.tasks.weights, np.full(len(self.tasks), np.nan)
+        fits = [self._fit_task(policy, w) for w in self.tasks.weights]
+        weights = np.array([fit.w for fit in fits])
+        if self._has_fitted_heads and not self._fit:
+            known = self._trained >= 0
+            weights[known] = policy.weights[self._trained[known]]
+        return weights, np.array([fit.r2 for fit in fits])
+
+    def controller(self, policy: Policy, weights: Array, episodes: int) -> PolicyController:
+        if self._settings.gpi:
+            return PolicyController(policy, weights, episodes)
+        nearest = self._distances(policy, weights).argmin(1)
+        return PolicyController(policy, policy.weights[nearest], episodes, nearest)
+
+    def _fit_task(self, policy: Policy, w: Array) -> TaskFit:
+        obs, action, next_obs, features = self._samples
+        if policy.learned_features:
+            return policy.fit_task(features @ w, obs=obs, action=action, next_obs=next_obs)
+        return policy.fit_task(features @ w, features=features)
+
+    def _distances(self, policy: Policy, weights: Array) -> Array:
+        """Reward distances [task, head] over random play."""
+        *transitions, features = self._samples
+        seen = policy.features(*transitions) if policy.learned_features else features
+        return reward_distances(weights, policy.weights, seen)
+
+    def _explain(
+        self, policy: Policy, weights: Array, controller: PolicyController
+    ) -> dict[str, Array]:
+        distances = self._distances(policy, weights)
+        heads = np.arange(len(policy.weights))
+        if len(heads) > MAX_SOURCES:
+            heads = np.unique(distances.argmin(1))
+        # A source policy plays the same way whatever the task, so one rollout serves them all.
+        alone = PolicyController(policy, policy.weights[heads], self.arena.episodes, heads)
+        returns = np.full(distances.shape, np.nan)
+        returns[:, heads] = self.tasks.weights @ self.arena.play(len(heads), alone).total.T
+        return {
+            "source_return": returns,
+            "source_score": self._score(returns.T).T,
+            "followed": controller.followed / controller.followed.sum(1, keepdims=True),
+            "reward_distance": distances,
+        }
+
+    def _score(self, returns: Array) -> Array:
+        gain = self._reference_return - self._random_return
+        score: Array = (returns - self._random_return) / np.where(gain > 0, gain, np.nan)
+        return score
+
+    @cached_property
+    def _samples(self) -> Samples:
+        return self.arena.random_play(self._settings.fit_samples)
+
+    @cached_property
+    def _random_return(self) -> Array:
+        rollout = self.arena.play(1, lambda env, obs, playing: np.zeros(len(obs), int), epsilon=1)
+        returns: Array = self.tasks.weights @ rollout.total[0]
+        return returns
+
+    @cached_property
+    def _reference_return(self) -> Array:
+        """NaN for a task that the environment has no controller for."""
+        returns = np.full(len(self.tasks), np.nan)
+        scripted = np.flatnonzero(self.arena.env.has_reference(self.tasks.weights))
+        if len(scripted):
+            weights = self.tasks.weights[scripted]
+            per_copy = weights.repeat(self.arena.episodes, axis=0)
+            rollout = self.arena.play(
+                len(weights), lambda env, obs, playing: env.reference_actions(per_copy)
+            )
+            returns[scripted] = np.vecdot(rollout.total, weights)
+        return returns

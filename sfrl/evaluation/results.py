@@ -1,0 +1,86 @@
+"""Results per task, and their forms as metrics and as tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sfrl.display.tables import Table
+
+Results = dict[str, dict[str, Any]]
+"""One run's {split: {measure: one value per task}}."""
+
+Row = dict[str, Any]
+"""One line of metrics.jsonl: `step`, `seed`, and numbers by name."""
+
+MEASURES = {
+    "return": "return",
+    "score": "score",
+    "error": "error",
+    "discounted": "discounted",
+    "r2": "fit R²",
+}
+MAX_TASK_METRICS = 64
+TITLES = {
+    "train": "Training tasks",
+    "adapted": "Tasks added to the library (adaptation, not zero-shot)",
+    "validation": "Validation tasks",
+    "held_out": "Held-out tasks",
+}
+
+
+def mean_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None and np.isfinite(value)]
+    return float(np.mean(known)) if known else None
+
+
+def as_metrics(results: Results) -> dict[str, float]:
+    """`SPLIT/MEASURE_mean`, and `SPLIT/MEASURE/TASK` for the returns and scores of a few tasks."""
+    metrics = {}
+    for split, measures in results.items():
+        for measure in MEASURES:
+            if (mean := mean_of_known(measures.get(measure, ()))) is not None:
+                metrics[f"{split}/{measure}_mean"] = mean
+                if (
+                    measure in ("return", "score")
+                    and split != "validation"
+                    and len(measures[measure]) <= MAX_TASK_METRICS
+                ):
+                    metrics |= {
+                        f"{split}/{measure}/{i}": x for i, x in enumerate(measures[measure])
+                    }
+    return metrics
+
+
+def mean_row(rows: Sequence[dict[str, Any]]) -> dict[str, float | None]:
+    """Each metric's mean over the seeds' rows of one step."""
+    names = dict.fromkeys(name for row in rows for name in row if "/" in name)
+    return {name: mean_of_known(row.get(name) for row in rows) for name in names}
+
+
+def over_runs(summary: dict[str, Any], split: str, measure: str) -> Any:
+    """A measure [run, task, ...] from a summary, with NaN for null."""
+    return np.array([run[split].get(measure, []) for run in summary["runs"]], float)
+
+
+def shown_splits(names: dict[str, list[str]]) -> list[str]:
+    """The splits that have tasks, without a validation that only repeats training."""
+    repeated = ["validation"] if names.get("validation") == names["train"] else []
+    return [split for split in TITLES if names.get(split) and split not in repeated]
+
+
+def summary_tables(summary: dict[str, Any]) -> list[Table]:
+    """A table of tasks for each split, with the mean over seeds."""
+    tables, names = [], summary["tasks"]
+    for split in shown_splits(names):
+        columns = {
+            heading: values.mean(0)
+            for measure, heading in MEASURES.items()
+            if np.isfinite(values := over_runs(summary, split, measure)).any()
+        }
+        rows = [[name, *(c[i] for c in columns.values())] for i, name in enumerate(names[split])]
+        footer = ["mean", *map(mean_of_known, columns.values())]
+        runs = len(summary["runs"])
+        title = TITLES[split] + (f", mean of {runs} seeds" if runs > 1 else "")
+        tables.append(Table(title, ["task", *columns], rows, footer))
+    return tables

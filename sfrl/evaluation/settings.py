@@ -1,0 +1,19 @@
+"""The `eval` settings."""
+
+from pydantic import Field
+
+from sfrl.core.settings import Count, Fraction, Settings, Whole
+
+
+class EvalSettings(Settings):
+    every: Count | None = None
+    """Transitions between evaluations. By default an eighth of the schedule."""
+    episodes: int = Field(default=10, ge=1, le=100_000)
+    steps: Count | None = None
+    """The longest episode. By default the environment's choice."""
+    epsilon: Fraction = 0.03
+    seed: Whole = 0
+    gpi: bool = True
+    """If false, a task is played by the nearest source task's own policy."""
+    fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
+    """Transitions of random play, whose rewards a task's w is fitted to where it must be."""

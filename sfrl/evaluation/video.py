@@ -1,0 +1,32 @@
+"""A film of a policy at play."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sfrl.core.policy import Policy
+from sfrl.core.state import Array
+from sfrl.envs.base import BatchEnv
+from sfrl.evaluation.evaluator import Evaluator
+
+VIDEO_TASKS, VIDEO_STEPS, VIDEO_FPS = 16, 100, 25
+
+
+def record_video(path: Path, evaluator: Evaluator, policy: Policy) -> None:
+    """The start of one episode of each task, one after another."""
+    import imageio.v2 as imageio
+
+    arena = replace(evaluator.arena, episodes=1, steps=min(evaluator.arena.steps, VIDEO_STEPS))
+    told = evaluator.weights(policy)[0][:VIDEO_TASKS]
+    with imageio.get_writer(path, fps=VIDEO_FPS, macro_block_size=2) as video:
+
+        def film(w: Array, true_w: Array) -> None:
+            controller = evaluator.controller(policy, w[None], episodes=1)
+
+            def filming(env: BatchEnv, obs: Array, playing: Array) -> Array:
+                video.append_data(env.render(0, true_w))
+                return controller(env, obs, playing)
+
+            arena.play(1, filming)
+
+        for w, true_w in zip(told, evaluator.tasks.weights, strict=False):
+            film(w, true_w)

@@ -1,0 +1,98 @@
+"""What evaluate.py does: a trained run on any tasks, and where GPI's result comes from."""
+
+from pathlib import Path
+
+from pydantic import Field
+from rich.console import Console
+
+from sfrl.core.policy import Policy
+from sfrl.core.settings import Settings
+from sfrl.evaluation.explanation import explaining_tables
+from sfrl.evaluation.results import shown_splits
+from sfrl.evaluation.settings import EvalSettings
+from sfrl.evaluation.video import record_video
+from sfrl.runs.config import SPLITS, Config, Device, SplitSettings, saved_config
+from sfrl.runs.folder import new_folder, plain, save_figures, write_json
+from sfrl.runs.loading import TrainedRuns
+from sfrl.tasks.lists import Tasks, describe
+from sfrl.tasks.loading import load_tasks
+
+MAX_SOURCE_COLUMNS = 6
+
+
+class Request(Settings):
+    run_dir: str
+    run: int | None = None
+    device: Device = "cpu"
+    fit: bool = False
+    video: bool = False
+    tasks: SplitSettings = Field(default_factory=SplitSettings)
+    eval: EvalSettings = Field(default_factory=EvalSettings)
+    """Only the fields that are set replace the run's own."""
+
+
+def inspect(request: Request, console: Console) -> Path:
+    """Evaluate, and write the results to a new folder inside the run's."""
+    trained = TrainedRuns(request.run_dir)
+    runs = range(trained.config.runs) if request.run is None else [request.run]
+    policies = [trained.policy(run, request.device) for run in runs]
+    changed = request.eval.model_dump(exclude_unset=True)
+    saved = trained.config.model_dump()
+    config = saved_config(saved | {"eval": saved["eval"] | changed})
+    splits, features = config.splits(), config.env.spec().feature_names
+    heads = _head_names(config, splits["train"], policies)
+    for split in SPLITS:
+        if (listed := getattr(request.tasks, split)) is not None:
+            splits[split] = load_tasks(listed, features, f"tasks.{split}")
+    if not any(splits.values()):
+        splits["held_out"] = load_tasks(list(features), features, "tasks.held_out")
+    evaluator = config.evaluator(splits, request.fit)
+    evaluator.require_memory(policies[0].weights.size * policies[0].actions)
+
+    outcomes = [evaluator.evaluate(policy, explain=True) for policy in policies]
+    summary = plain(
+        {
+            "steps": trained.record["step"],
+            "train_seconds": trained.record["train_seconds"],
+            "eval": config.eval.model_dump(exclude={"every"}),
+            "tasks": {split: tasks.names for split, tasks in splits.items()},
+            "heads": heads,
+            "runs": [
+                {"seed": config.seeds[run]} | outcome.results
+                for run, outcome in zip(runs, outcomes, strict=True)
+            ],
+        }
+    )
+    from sfrl.evaluation.figures import path_figures
+
+    folder = new_folder(trained.folder.path / "evaluations")
+    write_json(folder / "summary.json", summary)
+    shown = summary
+    if config.agent.kind == "linear":
+        shown = summary | {"runs": summary["runs"][:1]}
+        console.print(
+            f"Each seed has its own heads, so the tables are seed {shown['runs'][0]['seed']}'s."
+        )
+        if not heads:
+            console.print("QL and PRQL cannot act on a new w: this is their last task's policy.")
+    for split in shown_splits(summary["tasks"]):
+        for name, table in explaining_tables(shown, split).items():
+            table.write_csv(folder / f"{split}_{name}.csv")
+            if len(table.headings) <= 2 + MAX_SOURCE_COLUMNS or name != "sources":
+                console.print(table)
+    save_figures(folder, path_figures(config.env, splits, outcomes[0]))
+    if request.video:
+        record_video(folder / "video.mp4", evaluator, policies[0])
+    console.print(f"The results are in {folder}", soft_wrap=True)
+    return folder
+
+
+def _head_names(config: Config, train: Tasks, policies: list[Policy]) -> list[str]:
+    if not policies[0].has_psi:
+        return []
+    weights = policies[0].weights
+    named = train.names if config.agent.kind == "sfdqn" else []
+    if len(policies) == 1 and named and not policies[0].learned_features:
+        features = config.env.spec().feature_names
+        return named + [describe(w, features) for w in weights[len(named) :]]
+    return named + [f"head {index}" for index in range(len(named), len(weights))]

@@ -1,0 +1,1 @@
+"""Tasks: lists, files, and which ones get a head."""
