@@ -15,7 +15,7 @@ from common import advance, keep, show, trainer_of
 from morl_baselines.multi_policy.gpi_pd.gpi_pd import GPILS
 
 from sfrl.cli.hydra_app import compose_config
-from sfrl.core.policy import Policy
+from sfrl.policy import Policy
 from sfrl.tasks.lists import Tasks
 
 GOAL_SCORE = 0.75

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.policy import Policy
+from sfrl.policy import Policy
 
 __all__ = ["Policy", "SfrlError", "load", "train"]
 

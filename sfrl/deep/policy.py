@@ -5,13 +5,13 @@ import torch
 from torch import Tensor
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State, part
 from sfrl.deep.encoder import Encoder
 from sfrl.deep.execution import resolve_device
 from sfrl.deep.network import PsiNetwork, Shape
 from sfrl.deep.settings import DeepSettings, DqnSettings, GivenFeatures, LearnedFeatures
 from sfrl.deep.tensors import fill
+from sfrl.policy import Policy
 
 
 def build_policy(

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import fit_weights
-from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms, generator
 from sfrl.core.trainer import SLICE_SECONDS
@@ -24,6 +23,7 @@ from sfrl.deep.policy import build_policy
 from sfrl.deep.replay import Replay, Transitions
 from sfrl.deep.settings import DqnSettings, Execution, LearnedFeatures, SfdqnSettings
 from sfrl.deep.tensors import fill, to_state
+from sfrl.policy import Policy
 from sfrl.tasks.library import blend
 
 UPDATES_PER_CHECK = 100

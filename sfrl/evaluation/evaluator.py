@@ -8,12 +8,12 @@ import numpy as np
 
 from sfrl.core import machine
 from sfrl.core.fit import TaskFit
-from sfrl.core.policy import Policy
 from sfrl.core.state import Array
 from sfrl.envs.base import EnvSettings
 from sfrl.evaluation.results import Results
 from sfrl.evaluation.rollout import Arena, PolicyController, Samples
 from sfrl.evaluation.settings import EvalSettings
+from sfrl.policy import Policy
 from sfrl.tasks.library import reward_distances
 from sfrl.tasks.lists import Tasks
 

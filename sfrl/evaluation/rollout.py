@@ -8,10 +8,10 @@ import numpy as np
 
 from sfrl.core import gpi
 from sfrl.core.exploration import epsilon_greedy
-from sfrl.core.policy import Policy
 from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, spawn_seeds
 from sfrl.envs.base import BatchEnv, EnvSettings
+from sfrl.policy import Policy
 
 Controller = Callable[[BatchEnv, Array, Array], Array]
 """From the environment, observations [env, obs] and who still plays [env], to actions [env]."""

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sfrl.core.policy import Policy
 from sfrl.core.state import Array
 from sfrl.envs.base import BatchEnv
 from sfrl.evaluation.evaluator import Evaluator
+from sfrl.policy import Policy
 
 VIDEO_TASKS, VIDEO_STEPS, VIDEO_FPS = 16, 100, 25
 

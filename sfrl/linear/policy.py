@@ -3,12 +3,12 @@
 import numpy as np
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.policy import Policy
 from sfrl.core.state import Array, State
 from sfrl.envs.four_room.floor_plan import SPEC
 from sfrl.linear.bases import features_of, room_basis
 from sfrl.linear.feature_model import FeatureModel, learned_features_of
 from sfrl.linear.settings import TransferSettings
+from sfrl.policy import Policy
 
 
 class LinearPolicy(Policy):
@@ -19,6 +19,7 @@ class LinearPolicy(Policy):
     """
 
     obs_size, actions = SPEC.obs_size, SPEC.actions
+    environment = SPEC
 
     def __init__(self, agent: TransferSettings, state: State, run: int) -> None:
         self.has_psi = agent.algorithm == "sfql"

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from sfrl.core import machine
-from sfrl.core.policy import Policy
 from sfrl.core.state import State
 from sfrl.deep.execution import check_execution, resolve_device
 from sfrl.deep.growth import inherit
@@ -17,6 +16,7 @@ from sfrl.deep.settings import DeepSettings, DqnSettings, SfdqnSettings
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.evaluation.evaluator import Outcome
 from sfrl.evaluation.results import Row
+from sfrl.policy import Policy
 from sfrl.runs import library
 from sfrl.runs.config import Config
 from sfrl.runs.job import Job

@@ -5,12 +5,12 @@ from pathlib import Path
 from pydantic import Field
 from rich.console import Console
 
-from sfrl.core.policy import Policy
 from sfrl.core.settings import Settings
 from sfrl.evaluation.explanation import explaining_tables
 from sfrl.evaluation.results import shown_splits
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.video import record_video
+from sfrl.policy import Policy
 from sfrl.runs.config import SPLITS, Config, Device, SplitSettings, saved_config
 from sfrl.runs.folder import new_folder, plain, save_figures, write_json
 from sfrl.runs.loading import TrainedRuns

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sfrl.core.policy import Policy
 from sfrl.core.state import State
 from sfrl.core.trainer import Trainer
 from sfrl.display.tables import Table
 from sfrl.evaluation.evaluator import Outcome
 from sfrl.evaluation.results import Row, summary_tables
+from sfrl.policy import Policy
 from sfrl.runs.config import Config
 
 if TYPE_CHECKING:

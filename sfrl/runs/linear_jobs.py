@@ -7,7 +7,6 @@ import numpy as np
 
 from sfrl.core import machine
 from sfrl.core.errors import SfrlError
-from sfrl.core.policy import Policy
 from sfrl.core.state import State, part
 from sfrl.display.tables import Table, show
 from sfrl.evaluation.evaluator import Outcome
@@ -16,6 +15,7 @@ from sfrl.linear.policy import LinearPolicy
 from sfrl.linear.settings import StudySettings, TransferSettings
 from sfrl.linear.study import StudyTrainer
 from sfrl.linear.transfer import TransferTrainer
+from sfrl.policy import Policy
 from sfrl.runs.config import Config
 from sfrl.runs.job import Job
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.policy import Policy
 from sfrl.core.state import part
+from sfrl.policy import Policy
 from sfrl.runs import checkpoint
 from sfrl.runs.config import saved_config
 from sfrl.runs.folder import RunFolder

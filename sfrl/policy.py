@@ -1,19 +1,45 @@
-"""A trained run as users meet it: NumPy in, NumPy out."""
+"""A trained run as users meet it: arrays or tensors in, NumPy out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sfrl.core import gpi
+from sfrl.core import gpi, spaces
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit, fit_weights
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array
+from sfrl.envs.base import EnvSettings
+from sfrl.tasks.lists import parse_task
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Task = ArrayLike | Mapping[str, float]
+"""Weights [feature] or [batch, feature], a feature's name, or {name: weight}."""
+
+
+def _on_host(values: Any) -> Any:
+    """A tensor, on any device and in any graph, as an array. Tensors may be nested."""
+    if isinstance(values, Mapping):
+        return {key: _on_host(value) for key, value in values.items()}
+    if isinstance(values, list | tuple) and any(hasattr(x, "detach") for x in values):
+        return [_on_host(value) for value in values]
+    if hasattr(values, "detach"):
+        return (values.double() if values.is_floating_point() else values).numpy(force=True)
+    return values
 
 
 def checked(name: str, values: ArrayLike, *shapes: tuple[int | None, ...]) -> Array:
     """`values` as finite float32 with one of `shapes`, in which None is any length."""
-    array = np.asarray(values).astype(np.float32, order="C")
+    try:
+        array = np.asarray(_on_host(values)).astype(np.float32, order="C")
+    except (TypeError, ValueError) as error:
+        raise SfrlError(f"{name} must be an array of numbers: {error}") from None
     if not any(
         len(shape) == array.ndim
         and all(size in (None, got) for size, got in zip(shape, array.shape, strict=True))
@@ -37,6 +63,15 @@ class Policy(ABC):
     learned_features = False
     ridge = 0.0
     """The default penalty of `fit_task`."""
+    environment: Spec | EnvSettings
+    """Its spec or, where the run recorded none, the settings that can find it."""
+
+    @property
+    def spec(self) -> Spec:
+        """The environment's spaces and feature names."""
+        if not isinstance(self.environment, Spec):
+            self.environment = self.environment.spec()
+        return self.environment
 
     @abstractmethod
     def _psi(self, obs: Array) -> Array:
@@ -52,14 +87,36 @@ class Policy(ABC):
         """ψ [batch, head, action, feature] of `obs` [batch, obs], in φ's units."""
         return self._psi(self._batch("obs", obs))
 
-    def q(self, obs: ArrayLike, w: ArrayLike) -> Array:
-        """Every head's values [batch, head, action] for w, [feature] or [batch, feature]."""
+    def q(self, obs: ArrayLike, w: Task) -> Array:
+        """Every head's values [batch, head, action] for the task w."""
         batch, width = self._batch("obs", obs), self.weights.shape[1]
+        if isinstance(w, str | Mapping):
+            if self.learned_features:
+                raise SfrlError("learned features have no names: get a task's w from fit_task")
+            w = parse_task(w, self.spec.feature_names, "w")[1]
         return self._q(batch, checked("w", w, (width,), (len(batch), width)))
 
-    def act(self, obs: ArrayLike, w: ArrayLike) -> Array:
-        """Greedy GPI actions [batch] for w, [feature] or [batch, feature]."""
-        return gpi.improve(self.q(obs, w))[0]
+    def choose(self, q: Array) -> Array:
+        """The GPI rule: actions [batch] from every head's values [batch, head, action]."""
+        return gpi.improve(q)[0]
+
+    def act(self, obs: ArrayLike, w: Task) -> Array:
+        """The numbers [batch] of the greedy actions for the task w."""
+        return self.choose(self.q(obs, w))
+
+    def predict(self, obs: Any, w: Task) -> Any:
+        """One observation as the environment gives it, to the action that its `step` takes."""
+        space = self.spec.observation_space
+        try:
+            flat = spaces.flattener(space)(_on_host(obs))
+        except (TypeError, ValueError, IndexError, KeyError) as error:
+            raise SfrlError(f"obs is not one observation of {space}: {error!r}") from None
+        (action,) = self.act(flat, w)
+        return deepcopy(self.spec.action_table[action])
+
+    def module(self) -> "nn.Module":
+        """`psi` as a PyTorch module of its own, from [batch, obs] to a tensor."""
+        raise SfrlError("only a deep agent's ψ is a PyTorch module: use policy.psi or policy.q")
 
     def features(self, obs: ArrayLike, action: ArrayLike, next_obs: ArrayLike) -> Array:
         """The learned φ̃ [batch, feature] of transitions."""
