@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,6 +18,7 @@ MAX_ACTIONS = 4096
 MAX_OBSERVATION = 65_536
 MAX_REPLAY = 1_000_000_000
 
+DEFAULT_STEPS = 200_000
 
 READING_SAVED = ContextVar("READING_SAVED", default=False)
 """A saved run spells out the defaults of its day, which must not count as a user's changes."""
@@ -35,3 +36,31 @@ class Settings(BaseModel):
             if getattr(self, name) != default:
                 fix = "its defaults" if isinstance(default, Settings) else f"its default, {default}"
                 raise ValueError(f"{name} has no effect {reason}. Leave it at {fix}.")
+
+
+class AgentSettings(Settings):
+    """The `agent` config group, with all that a run needs to know about its kind of agent."""
+
+    kind: str
+
+    only_env: ClassVar[str | None] = None
+    """The one kind of environment that the agent can play, if it cannot play all."""
+    inherited: ClassVar[tuple[str, ...]] = ()
+    """The agent's settings that a grown library takes from its source."""
+    heads_are_tasks: ClassVar[bool] = False
+    """Whether a policy's first heads are those of `tasks.train`, in order."""
+    seeds_share_heads: ClassVar[bool] = True
+    """Whether a head stands for the same task in every seed."""
+
+    @property
+    def uses(self) -> frozenset[str]:
+        """Those of `Config.optional_keys` that have an effect. Setting another is refused."""
+        return frozenset()
+
+    def default_steps(self, tasks: int) -> int:
+        """The transitions in a run with this many training tasks."""
+        return DEFAULT_STEPS
+
+    def standard_splits(self, train: list[str], held_out: list[str]) -> dict[str, list[str]]:
+        """Each split's default tasks, given the environment's standard ones."""
+        return {"train": train, "validation": train, "held_out": held_out}

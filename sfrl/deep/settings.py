@@ -1,11 +1,19 @@
 """Settings of the deep agents. The defaults are those of the main reacher experiment."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sfrl.core.estimators import ReturnSettings
-from sfrl.core.settings import MAX_FEATURES, MAX_REPLAY, Count, Fraction, Positive, Settings
+from sfrl.core.settings import (
+    MAX_FEATURES,
+    MAX_REPLAY,
+    AgentSettings,
+    Count,
+    Fraction,
+    Positive,
+    Settings,
+)
 
 DEFAULT_GAMMA = 0.65
 DEFAULT_RETURNS = ReturnSettings(name="lambda", n=2, lam=0.5)
@@ -15,7 +23,7 @@ Execution = Literal["eager", "compile", "cuda_graph"]
 Widths = Annotated[tuple[Count, ...], Field(max_length=64)]
 
 
-class DeepSettings(Settings):
+class DeepSettings(AgentSettings):
     """What SFDQN and DQN share."""
 
     envs: Count = 40
@@ -48,6 +56,10 @@ class DeepSettings(Settings):
     """Exploration in the policy that is evaluated; 0 is greedy."""
     double: bool = False
 
+    @property
+    def uses(self) -> frozenset[str]:
+        return frozenset({"returns", "features", "tasks.sampling", "execution", "device"})
+
 
 class SfdqnSettings(DeepSettings):
     kind: Literal["sfdqn"] = "sfdqn"
@@ -63,6 +75,13 @@ class SfdqnSettings(DeepSettings):
     """Add heads for blends of the training tasks."""
     blend_neighbours: int = Field(default=1, ge=0)
     blend_repulsion: Positive = 1.3
+
+    inherited: ClassVar = ("envs", "hidden", "activation", "normalise", "shared", "bins")
+    heads_are_tasks: ClassVar = True
+
+    @property
+    def uses(self) -> frozenset[str]:
+        return super().uses | {"library", "eval.gpi"}
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:

@@ -73,6 +73,10 @@ class EnvSettings(Settings):
         """The default training and held-out tasks, as names of features."""
         return list(feature_names), []
 
+    def exact_prediction(self, gamma: float) -> tuple[Array, Array] | None:
+        """Every observation [state, obs] and its ψ [state, feature] under random play, if known."""
+        return None
+
     def has_reference(self, weights: Array) -> Array:
         """[task] whether a scripted controller sets a score's 1, for tasks [task, feature]."""
         return np.zeros(len(weights), bool)

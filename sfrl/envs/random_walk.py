@@ -20,6 +20,9 @@ class RandomWalkSettings(EnvSettings):
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         return RandomWalk(len(seeds), self.states, time_limit)
 
+    def exact_prediction(self, gamma: float) -> tuple[Array, Array]:
+        return self.observations(), self.successor_features(gamma)
+
     def observations(self) -> Array:
         """Every state's observation [state, 1]."""
         return np.arange(self.states, dtype=float)[:, None]

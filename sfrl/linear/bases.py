@@ -45,7 +45,7 @@ def grid_basis(settings: BasisSettings, low: Array, high: Array) -> Basis:
             f"bounds are {low.tolist()} to {high.tolist()}. Bound the observation space."
         )
     size = settings.size or DEFAULT_SIZE
-    tilings = settings.tilings if settings.kind == "tile" else 1
+    tilings = settings.grids
     # Offset grids need one more tile along each coordinate to cover the range.
     grid = tilings * (size + (tilings > 1)) ** len(low)
     if grid > MAX_LENGTH:
@@ -54,7 +54,7 @@ def grid_basis(settings: BasisSettings, low: Array, high: Array) -> Basis:
             f"than {MAX_LENGTH:,} features. Lower agent.basis.size or, for one-hot observations, "
             "use agent.basis.kind=tabular with agent.basis.size=null."
         )
-    width = settings.width if settings.kind == "radial" else 0.0
+    width = settings.spread
     return Basis(low, high, size, width, tilings, grid, np.empty(0, int), grid)
 
 

@@ -1,12 +1,14 @@
 """The linear agents' settings. A setting that the others would make idle is refused."""
 
 from collections.abc import Collection, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sfrl.core.settings import MAX_TASKS, Count, Fraction, Positive, Settings
+from sfrl.core.settings import MAX_TASKS, AgentSettings, Count, Fraction, Positive, Settings
 from sfrl.linear.methods import BACKWARD_VIEWS, CONTROL, FORWARD_VIEWS, REPLACING
+
+STEPS_PER_TASK = 20_000
 
 NonNegative = Annotated[float, Field(ge=0)]
 
@@ -28,6 +30,19 @@ class BasisSettings(Settings):
     tilings: Count = 8
     """Tile: the number of offset grids."""
 
+    @property
+    def is_identity(self) -> bool:
+        return self.kind == "tabular" and self.size is None
+
+    @property
+    def grids(self) -> int:
+        return self.tilings if self.kind == "tile" else 1
+
+    @property
+    def spread(self) -> float:
+        """The σ of each feature, or 0 where features are 0 or 1."""
+        return self.width if self.kind == "radial" else 0.0
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.kind != "radial":
@@ -37,7 +52,7 @@ class BasisSettings(Settings):
         return self
 
 
-class LinearSettings(Settings):
+class LinearSettings(AgentSettings):
     """What every linear agent has."""
 
     basis: BasisSettings
@@ -49,7 +64,7 @@ class LinearSettings(Settings):
         if unknown := [name for name in names if name not in known]:
             raise ValueError(f"{unknown[0]!r} is no method here. Choose from {', '.join(known)}.")
         methods = [BACKWARD_VIEWS[name] for name in names if name in BACKWARD_VIEWS]
-        if self.basis.kind == "radial" and any(method.trace == REPLACING for method in methods):
+        if self.basis.spread and any(method.trace == REPLACING for method in methods):
             raise ValueError(
                 "A replacing trace resets an active feature's trace to 1, which needs features "
                 "that are 0 or 1, and radial ones are not. Use a tabular or tile basis, or a "
@@ -123,6 +138,20 @@ class TransferSettings(LinearSettings):
 
     learned_features: LearnedFeatureSettings = LearnedFeatureSettings()
 
+    only_env: ClassVar = "four_room"  # the two are compiled together
+    seeds_share_heads: ClassVar = False
+
+    @property
+    def uses(self) -> frozenset[str]:
+        return frozenset({"tasks.count", *["eval.gpi"] * (self.algorithm == "sfql")})
+
+    def default_steps(self, tasks: int) -> int:
+        return tasks * STEPS_PER_TASK
+
+    def standard_splits(self, train: list[str], held_out: list[str]) -> dict[str, list[str]]:
+        """It draws its own training tasks, unless they are listed."""
+        return super().standard_splits(train, held_out) | {"train": []}
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_methods([self.method], CONTROL)
@@ -150,6 +179,9 @@ class StudySettings(LinearSettings):
 
     successor_features: bool = False
     """Learn ψ and value it as ψ·w, in place of learning the value itself."""
+
+    def standard_splits(self, train: list[str], held_out: list[str]) -> dict[str, list[str]]:
+        return {"train": train, "validation": [], "held_out": []}
 
     @property
     def predicts(self) -> bool:

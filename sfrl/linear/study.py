@@ -8,7 +8,6 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms
 from sfrl.envs.base import EnvSettings, Spec
-from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.linear.bases import Basis, features_of, grid_basis, identity_basis
 from sfrl.linear.grids import Steps, build_grid
 from sfrl.linear.kernel import kernel
@@ -26,7 +25,7 @@ def encode_each(basis: Basis, obs: Array, x: Array) -> None:
 
 
 def _study_basis(settings: BasisSettings, spec: Spec) -> Basis:
-    if settings.kind == "tabular" and settings.size is None:
+    if settings.is_identity:
         return identity_basis(spec.obs_size)
     return grid_basis(settings, spec.obs_low, spec.obs_high)
 
@@ -56,13 +55,13 @@ class StudyRun:
             )
         self.grids = [build_grid(agent, shape, method, self._value_w) for method in agent.methods]
         if agent.predicts:
-            if not isinstance(env, RandomWalkSettings):
+            if (exact := env.exact_prediction(gamma)) is None:
                 raise SfrlError(
                     "Prediction is scored against exact values, which only env=random_walk has. "
                     "Elsewhere, choose control methods."
                 )
-            self._states_x = features_of(self._basis, env.observations())
-            self._true_values = env.successor_features(gamma) @ w
+            states, psi = exact
+            self._states_x, self._true_values = features_of(self._basis, states), psi @ w
 
         self._uniforms = Uniforms([seed], "study", 2)
         self._x = self._encode(self._env.reset())

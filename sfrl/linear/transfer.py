@@ -8,7 +8,6 @@ import numpy as np
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State, nest
 from sfrl.core.streams import generator
-from sfrl.envs.base import EnvSettings
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.four_room.floor_plan import SPEC, draw_task
 from sfrl.linear.bases import room_basis
@@ -28,7 +27,7 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
     def __init__(
         self,
         agent: TransferSettings,
-        env: EnvSettings,
+        env: FourRoomSettings,
         *,
         gamma: float,
         seeds: Sequence[int],
@@ -37,11 +36,6 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
         tasks: Array | None = None,
         threads: int = 1,
     ) -> None:
-        if not isinstance(env, FourRoomSettings):
-            raise SfrlError(
-                "agent=linear is compiled together with its environment, so it needs "
-                "env=four_room. For linear learners elsewhere, use agent=trace_study."
-            )
         self._agent, self._steps_per_task = agent, steps_per_task
         self.tasks = _task_weights(seeds, math.ceil(steps / steps_per_task), tasks)
         """[run, task, feature] the true w of each task."""

@@ -9,7 +9,6 @@ from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Fraction, Settings, Whole
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
-    DeepSettings,
     DqnSettings,
     Execution,
     GivenFeatures,
@@ -125,23 +124,29 @@ class Config(Settings):
         elsewhere |= set() if self.library.source else {"library"}
         return _flatten(self.model_dump(mode="json", exclude=elsewhere))
 
-    @model_validator(mode="after")
-    def _refuse_what_would_be_ignored(self) -> Self:
-        deep = isinstance(self.agent, DeepSettings)
-        has_psi = self.agent.kind == "sfdqn" or getattr(self.agent, "algorithm", "") == "sfql"
-        idle = {
-            "returns": not deep and self.returns,
-            "features": not deep and self.features,
-            "tasks.sampling": not deep and self.tasks.sampling,
-            "execution": not deep and self.execution != "eager",
-            "device": not deep and self.device.startswith("cuda"),
-            "tasks.count": self.agent.kind != "linear" and self.tasks.count,
-            "library": self.agent.kind != "sfdqn" and self.library.source,
-            "eval.gpi": not has_psi and not self.eval.gpi,
+    def optional_keys(self) -> dict[str, bool]:
+        """Whether each key is set that has an effect only where the agent `uses` it."""
+        return {
+            "returns": self.returns is not None,
+            "features": self.features is not None,
+            "tasks.sampling": self.tasks.sampling is not None,
+            "tasks.count": self.tasks.count is not None,
+            "library": self.library.source is not None,
+            "eval.gpi": not self.eval.gpi,
+            "execution": self.execution != "eager",
+            "device": self.device.startswith("cuda"),
         }
-        for key, is_set in idle.items():
-            if is_set:
-                raise ValueError(f"{key} has no effect with agent={self.agent.kind}")
+
+    @model_validator(mode="after")
+    def _refuse_what_the_agent_cannot_use(self) -> Self:
+        agent = self.agent
+        if agent.only_env not in (None, self.env.kind):
+            raise ValueError(
+                f"agent={agent.kind} needs env={agent.only_env}. Elsewhere, choose another agent."
+            )
+        for key, is_set in self.optional_keys().items():
+            if is_set and key not in agent.uses:
+                raise ValueError(f"{key} has no effect with agent={agent.kind}")
         return self
 
 

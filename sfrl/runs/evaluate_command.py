@@ -68,7 +68,7 @@ def inspect(request: Request, console: Console) -> Path:
     folder = new_folder(trained.folder.path / "evaluations")
     write_json(folder / "summary.json", summary)
     shown = summary
-    if config.agent.kind == "linear":
+    if not config.agent.seeds_share_heads:
         shown = summary | {"runs": summary["runs"][:1]}
         console.print(
             f"Each seed has its own heads, so the tables are seed {shown['runs'][0]['seed']}'s."
@@ -91,7 +91,7 @@ def _head_names(config: Config, train: Tasks, policies: list[Policy]) -> list[st
     if not policies[0].has_psi:
         return []
     weights = policies[0].weights
-    named = train.names if config.agent.kind == "sfdqn" else []
+    named = train.names if config.agent.heads_are_tasks else []
     if len(policies) == 1 and named and not policies[0].learned_features:
         features = config.env.spec().feature_names
         return named + [describe(w, features) for w in weights[len(named) :]]

@@ -13,13 +13,8 @@ from sfrl.tasks.library import reward_coordinates, slot_for
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import load_tasks
 
-INHERITED = (
-    *("seed", "runs", "gamma", "env.", "features."),
-    *(
-        f"agent.{key}"
-        for key in ("kind", "envs", "hidden", "activation", "normalise", "shared", "bins")
-    ),
-)
+INHERITED = ("seed", "runs", "gamma", "env", "features", "agent.kind")
+"""What a library keeps of its source, with the settings that its agent calls `inherited`."""
 
 
 def read_source(source: str, prefix: str = "") -> checkpoint.Checkpoint:
@@ -83,14 +78,15 @@ def _admit(settings: LibrarySettings, old: Tasks, wanted: Tasks, features: Array
 
 
 def _require_same_setting(config: Config, source: Config) -> None:
-    if source.agent.kind != "sfdqn" or getattr(source.features, "learn_w", True):
+    if "library" not in source.agent.uses or not source.features or source.features.from_rewards:
         raise SfrlError(
             "library.source must be an SFDQN run with given φ and w: a new task's rewards are "
             "worked out from the φ in its replay"
         )
     ours = with_defaults(config, features=GivenFeatures()).results_settings()
     theirs = source.results_settings()
-    inherited = (key for key in theirs | ours if key.startswith(INHERITED))
+    kept = (*INHERITED, *(f"agent.{key}" for key in source.agent.inherited))
+    inherited = (key for key in theirs | ours if f"{key}.".startswith(tuple(f"{k}." for k in kept)))
     if differing := [key for key in inherited if ours.get(key) != theirs.get(key)]:
         overrides = " ".join(f"{key}={theirs.get(key)}".replace(" ", "") for key in differing)
         raise SfrlError(

@@ -1,7 +1,7 @@
 """The four-room agents and the trace studies as jobs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from sfrl.core import machine
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import State, part
 from sfrl.display.tables import Table, show
+from sfrl.envs.four_room import FourRoomSettings
 from sfrl.evaluation.evaluator import Outcome
 from sfrl.evaluation.results import Row, over_runs
 from sfrl.linear.policy import LinearPolicy
@@ -30,22 +31,22 @@ class TransferJob(Job):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        assert isinstance(config.agent, TransferSettings)
-        self._agent, steps, listed = config.agent, config.steps or 0, self.splits["train"]
+        self._agent = cast(TransferSettings, config.agent)
+        steps, listed = config.steps or 0, self.splits["train"]
         count = len(listed) or config.tasks.count or 1
         self._steps_per_task, left_over = divmod(config.schedule_steps or 0, count)
         self.steps = steps - left_over
         if min(steps, config.schedule_steps or 0) < count:
             raise SfrlError(f"steps={steps} is not even one for each of the {count} tasks")
         needed = TransferTrainer.memory_bytes(
-            config.agent, runs=config.runs, steps=self.steps, steps_per_task=self._steps_per_task
+            self._agent, runs=config.runs, steps=self.steps, steps_per_task=self._steps_per_task
         )
         machine.require_memory(needed, machine.free_memory(), "main", "runs or tasks.count")
         self.evaluator = config.evaluator(self.splits | {"train": listed.select([])})
         self.evaluator.require_memory(count * config.env.spec().actions * listed.weights.shape[1])
         self.trainer = TransferTrainer(
-            config.agent,
-            config.env,
+            self._agent,
+            cast(FourRoomSettings, config.env),
             gamma=config.gamma,
             seeds=config.seeds,
             steps=self.steps,
@@ -57,10 +58,9 @@ class TransferJob(Job):
 
     @staticmethod
     def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
-        assert isinstance(config.agent, TransferSettings)
         if device.startswith("cuda"):
             raise SfrlError(f"device={device} has no effect with agent=linear")
-        return LinearPolicy(config.agent, state, run)
+        return LinearPolicy(cast(TransferSettings, config.agent), state, run)
 
     def evaluate(self, run: int) -> Outcome:
         """Only at the end: with hundreds of heads, a rollout costs as much as many tasks."""
@@ -102,12 +102,11 @@ class StudyJob(Job):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        assert isinstance(config.agent, StudySettings)
-        self._agent, self.steps = config.agent, config.steps or 0
+        self._agent, self.steps = cast(StudySettings, config.agent), config.steps or 0
         if [len(tasks) for tasks in self.splits.values()] != [1, 0, 0] or not self.steps:
             raise SfrlError("a trace study needs steps, one task in tasks.train, and no other task")
         self.trainer = StudyTrainer(
-            config.agent,
+            self._agent,
             config.env,
             gamma=config.gamma,
             seeds=config.seeds,
@@ -115,7 +114,7 @@ class StudyJob(Job):
             w=self.splits["train"].weights[0],
             threads=machine.threads(),
         )
-        self._measure, self._sign = ("error", -1) if config.agent.predicts else ("return", 1)
+        self._measure, self._sign = ("error", -1) if self._agent.predicts else ("return", 1)
 
     @staticmethod
     def load_policy(config: Config, state: State, run: int, device: str) -> Policy:

@@ -3,14 +3,12 @@
 from typing import Any, TypeVar
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.settings import Settings
-from sfrl.deep.settings import DEFAULT_RETURNS, DeepSettings, GivenFeatures
+from sfrl.core.settings import DEFAULT_STEPS, Settings
+from sfrl.deep.settings import DEFAULT_RETURNS, GivenFeatures
 from sfrl.runs.config import Config
 from sfrl.tasks.lists import Tasks
-from sfrl.tasks.loading import load_tasks
+from sfrl.tasks.loading import TaskList, load_tasks
 
-DEFAULT_STEPS = 200_000
-STEPS_PER_DRAWN_TASK = 20_000
 EVALUATIONS = 8
 
 S = TypeVar("S", bound=Settings)
@@ -26,11 +24,10 @@ def resolve(config: Config, saved: Config | None = None) -> Config:
     """Leave nothing open, and spell the tasks out. Schedules keep the lengths that were `saved`."""
     config = _resolve_tasks(config)
     tasks = len(config.tasks.train) or config.tasks.count or 1
-    steps = tasks * STEPS_PER_DRAWN_TASK if config.agent.kind == "linear" else DEFAULT_STEPS
-    config = with_defaults(config, steps=steps)
+    config = with_defaults(config, steps=config.agent.default_steps(tasks))
     config = with_defaults(config, schedule_steps=saved.schedule_steps if saved else config.steps)
-    if isinstance(config.agent, DeepSettings):
-        config = with_defaults(config, returns=DEFAULT_RETURNS, features=GivenFeatures())
+    groups = {"returns": DEFAULT_RETURNS, "features": GivenFeatures()}
+    config = with_defaults(config, **{key: groups[key] for key in config.agent.uses & set(groups)})
     every = -(-(config.schedule_steps or DEFAULT_STEPS) // EVALUATIONS)
     evaluation = with_defaults(config.eval, every=every, steps=config.env.evaluation_steps())
     return config.model_copy(update={"eval": evaluation})
@@ -38,18 +35,13 @@ def resolve(config: Config, saved: Config | None = None) -> Config:
 
 def _resolve_tasks(config: Config) -> Config:
     features, given = config.env.spec().feature_names, config.tasks
-    standard_train, standard_held_out = config.env.standard_tasks(features)
-    if config.agent.kind == "linear":  # it draws its own tasks, unless they are listed
-        standard_train = []
-    elif config.agent.kind == "trace_study":
-        standard_held_out = []
+    standard = config.agent.standard_splits(*config.env.standard_tasks(features))
 
-    def split(name: str, standard: list[str]) -> Tasks:
-        listed = getattr(given, name)
-        return load_tasks(standard if listed is None else listed, features, f"tasks.{name}")
+    def split(name: str, listed: TaskList) -> Tasks:
+        return load_tasks(standard[name] if listed is None else listed, features, f"tasks.{name}")
 
-    train, held_out = split("train", standard_train), split("held_out", standard_held_out)
-    validation = split("validation", [] if config.agent.kind == "trace_study" else standard_train)
+    train, held_out = split("train", given.train), split("held_out", given.held_out)
+    validation = split("validation", given.validation)
     if train and given.count:
         given = given.model_copy(update={"count": None})  # a list replaces the experiment's draws
     if not train and not given.count:

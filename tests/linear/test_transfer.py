@@ -6,7 +6,6 @@ from sfrl.core.state import part
 from sfrl.display.four_room import TransferCurves, paths_figure, transfer_figure
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.four_room.floor_plan import START_OBS
-from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.linear.gpi import best_column, build_table
 from sfrl.linear.methods import CONTROL
 from sfrl.linear.policy import LinearPolicy
@@ -193,7 +192,6 @@ def test_a_value_learner_acts_but_has_no_psi(finish):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"env": RandomWalkSettings()}, "needs env=four_room"),
         ({"tasks": np.ones((3, 2))}, "finite weight for each"),
         ({"tasks": np.ones((2, 4))}, "only 2 are listed"),
     ],

@@ -234,6 +234,7 @@ def test_the_four_room_summary_lists_each_tasks_reward_in_order(tmp_path):
         ({"tasks": {"held_out": [[1, 2]]}}, r"tasks\.held_out\[0\] has length 2"),
         ({"tasks": {"sampling": [1, 2]}}, "each of the 4 training tasks"),
         ({"tasks": {"count": 3}}, "tasks.count has no effect"),
+        (FOUR_ROOM | {"env": {"kind": "random_walk"}}, "needs env=four_room"),
         ({"experiment": "reacher_dqn"}, "train.py's files"),
         ({"returns": {"name": "n_step"}}, "needs returns.n"),
         ({"agent": {"kind": "sfdqn", "blend_neighbours": 3}}, "without blends"),
