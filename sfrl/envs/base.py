@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -39,8 +39,12 @@ class BatchEnv(ABC):
         """All that `restore` needs to continue exactly."""
 
     @abstractmethod
-    def restore(self, state: State) -> None:
-        """Continue from the `state` of an environment built with the same seeds."""
+    def restore(self, state: State) -> Array | None:
+        """Continue from the `state` of an environment built with the same seeds.
+
+        Returns None if that was exact. Otherwise every copy has started a new episode, and these
+        are the observations [env, obs].
+        """
 
     @abstractmethod
     def render(self, index: int, w: Array) -> Array:
@@ -54,16 +58,35 @@ class BatchEnv(ABC):
         """The points [..., 2] that draw observations [..., obs] as a path, if any do."""
         return None
 
+    def close(self) -> None:  # noqa: B027
+        """Release what the copies hold. Closing twice does no harm."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
 
 class EnvSettings(Settings):
     """The `env` config group. Importing one never loads its simulator."""
+
+    __slots__ = ("_spec",)  # pydantic neither compares, copies nor pickles a slot
 
     @abstractmethod
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         """One copy per seed. `time_limit` replaces the one for training episodes."""
 
     def spec(self) -> Spec:
-        return self.build([0]).spec
+        """Found once for each instance."""
+        if not hasattr(self, "_spec"):
+            object.__setattr__(self, "_spec", self._find_spec())
+        spec: Spec = object.__getattribute__(self, "_spec")
+        return spec
+
+    def _find_spec(self) -> Spec:
+        with self.build([0]) as env:
+            return env.spec
 
     def evaluation_steps(self) -> int:
         """The default for the longest episode in evaluation."""

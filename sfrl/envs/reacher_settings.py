@@ -9,8 +9,8 @@ from pydantic import Field
 from sfrl.core.settings import MAX_FEATURES, Count
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
-from sfrl.envs.base import BatchEnv, EnvSettings
-from sfrl.envs.reacher.arms import ARMS
+from sfrl.envs.base import BatchEnv, EnvSettings, Spec
+from sfrl.envs.reacher.arms import ARMS, reacher_spec
 
 STANDARD_TARGETS = (
     *((0.14, 0.0), (-0.14, 0.0), (0.0, 0.14), (0.0, -0.14)),
@@ -50,6 +50,9 @@ class ReacherSettings(EnvSettings):
 
         limit = time_limit or self.time_limit
         return Reacher(ARMS[self.arm], self.target_positions(), seeds, limit)
+
+    def _find_spec(self) -> Spec:
+        return reacher_spec(len(self.target_positions()))
 
     def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
         return list(feature_names[:TRAINING_TARGETS]), list(feature_names[TRAINING_TARGETS:])

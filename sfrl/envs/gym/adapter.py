@@ -4,11 +4,12 @@ import importlib.util
 import pkgutil
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from contextlib import closing
+from typing import Any, Literal, Self
 
 import gymnasium
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sfrl.core import spaces
 from sfrl.core.errors import SfrlError
@@ -16,8 +17,9 @@ from sfrl.core.settings import MAX_FEATURES, Count
 from sfrl.core.state import Array, State
 from sfrl.core.streams import generator
 from sfrl.envs.base import BatchEnv, EnvSettings, Spec, Step
+from sfrl.envs.gym.factory import Env, FactoryField
+from sfrl.envs.gym.wrappers import own_time_limit, with_time_limit
 
-Env = gymnasium.Env[Any, Any]
 UNLIMITED_EVALUATION_STEPS = 1000
 
 
@@ -25,6 +27,8 @@ class GymnasiumSettings(EnvSettings):
     kind: Literal["gymnasium"] = "gymnasium"
     id: str | None = None
     """Anything that `gymnasium.make` takes, `module:Id` too."""
+    factory: FactoryField | None = None
+    """In place of `id`: a function or class that makes an environment, or its `module:name`."""
     kwargs: dict[str, Any] = Field(default_factory=dict)
     features: str = "auto"
     """`reward`, `info`, `auto` (info["features"] if there is one) or `module:function`."""
@@ -34,15 +38,22 @@ class GymnasiumSettings(EnvSettings):
     time_limit: Count | None = None
     """Steps per episode, in place of the environment's own limit."""
 
+    @model_validator(mode="after")
+    def _refuse_two_environments(self) -> Self:
+        if self.id is not None and self.factory is not None:
+            raise ValueError("id and factory each name an environment. Give only one of them.")
+        return self
+
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         return GymnasiumBatch(self, seeds, time_limit or self.time_limit)
 
     def evaluation_steps(self) -> int:
-        with self.make(self.time_limit) as env:
-            spec = env.spec
-        return (spec.max_episode_steps if spec else None) or UNLIMITED_EVALUATION_STEPS
+        with closing(self.make(self.time_limit)) as env:
+            return own_time_limit(env) or UNLIMITED_EVALUATION_STEPS
 
     def make(self, time_limit: int | None, **extra: str) -> Env:
+        if self.factory is not None:
+            return with_time_limit(self.factory(**self.kwargs), time_limit)
         if self.id is None:
             raise SfrlError("name the environment, as in env.id=deep-sea-treasure-v0")
         try:
@@ -171,6 +182,12 @@ class GymnasiumBatch(BatchEnv):
             self._viewer.step(self._actions[action])
         self._viewed = (index, episode, len(history))
         return np.asarray(self._viewer.render())
+
+    def close(self) -> None:
+        envs, self._envs = [*self._envs, *filter(None, [self._viewer])], []
+        self._viewer = None
+        for env in envs:
+            env.close()
 
     def _episode_seed(self, index: int) -> int:
         random = generator(self._seeds[index], "episode", int(self._episodes[index]))

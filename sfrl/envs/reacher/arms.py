@@ -6,10 +6,16 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 
 TORQUES = np.array([(shoulder, elbow) for shoulder in (-1, 0, 1) for elbow in (-1, 0, 1)], float)
 """[action, joint]: action = 3·(shoulder + 1) + (elbow + 1)."""
+
+
+def reacher_spec(targets: int) -> Spec:
+    high = np.array([1, 1, 1, 1, np.inf, np.inf])
+    return Spec(-high, high, len(TORQUES), tuple(f"target_{i}" for i in range(targets)))
 
 
 @dataclass(frozen=True)

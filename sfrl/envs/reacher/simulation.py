@@ -10,8 +10,8 @@ from mujoco.batch import Batch
 from sfrl.core import machine
 from sfrl.core.state import Array, State
 from sfrl.core.streams import generator
-from sfrl.envs.base import BatchEnv, Spec, Step
-from sfrl.envs.reacher.arms import TORQUES, Arm
+from sfrl.envs.base import BatchEnv, Step
+from sfrl.envs.reacher.arms import TORQUES, Arm, reacher_spec
 
 SIMULATIONS_PER_THREAD = 512  # with fewer, waking a thread costs more than it saves
 
@@ -37,9 +37,7 @@ class Reacher(BatchEnv):
         self._angles, self._speeds = self._batch.bind("qpos"), self._batch.bind("qvel")
         self._torques = self._batch.bind("ctrl")
         self._episode, self._elapsed = -1, 0
-        high = np.array([1, 1, 1, 1, np.inf, np.inf])
-        names = tuple(f"target_{i}" for i in range(len(targets)))
-        self.spec = Spec(-high, high, len(TORQUES), names)
+        self.spec = reacher_spec(len(targets))
 
     def reset(self) -> Array:
         self._episode, self._elapsed = self._episode + 1, 0
