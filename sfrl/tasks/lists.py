@@ -75,7 +75,10 @@ def parse_task(entry: Any, features: Sequence[str], where: str) -> tuple[str, Ar
     name = ""
     if isinstance(entry, Mapping):
         entry = dict(entry)
-        name = " ".join(str(entry.pop("name", "")).split())
+        if "name" in features and "name" in entry and not {"w", "weights"} & set(entry):
+            raise SfrlError(f"{where}: `name` is a feature too. Put the weights under `w`.")
+        given = entry.pop("name", None)
+        name = "" if given is None else " ".join(str(given).split())
         # Beside a number, `w` is a feature that happens to have that name.
         if set(entry) in ({"w"}, {"weights"}) and not any(map(_is_number, entry.values())):
             (entry,) = entry.values()

@@ -1,35 +1,35 @@
-"""Numbers as people type them."""
+"""Weights as people type them, in any kind of file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}%?")
+from sfrl.core.errors import SfrlError
 
-Entries = Iterator[tuple[int, Any]]
-"""Each task as `parse_task` takes it, after its line's number."""
+NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+−]?\d+)?\s*%?")
+THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*%?")
 
-
-class LineError(Exception):
-    """Arguments: the line's number, and what is wrong with it."""
+Entries = Iterator[tuple[int, Any]]  # a line's number, and its task as `parse_task` takes it
 
 
-def tidy(cell: str) -> str:
-    return re.sub(r"\s+(?=%)", "", cell.replace("−", "-"))
+def refusal(line: int, reason: str) -> SfrlError:
+    return SfrlError(f"line {line}: {reason}")
 
 
-def number(cell: str, line: int, decimal_marks: str) -> float:
-    """`decimal_marks` are those that the file uses beyond doubt."""
-    text = tidy(cell)
-    if not NUMBER.fullmatch(text):
-        raise LineError(
-            line,
-            f"{cell!r} is not a finite number such as -1200.5" if cell else "a weight is empty",
-        )
-    mark, other = (",", ".") if "," in text else (".", ",")
-    if THOUSANDS.fullmatch(text) and (other in decimal_marks or mark not in decimal_marks + "."):
-        raise LineError(
-            line, f"{cell!r} could be a decimal or thousands. Write it with no thousands separator."
-        )
-    return float(text.replace(",", ".").removesuffix("%")) / (100 if "%" in text else 1)
+def number(cell: str, line: int, of: str, marks: Collection[str] = ".") -> float:
+    """The weight `of` a feature. `marks` are the decimal marks that the file uses beyond doubt."""
+    if not NUMBER.fullmatch(cell):
+        raise refusal(line, f"the weight of {of} is {cell!r}, not a finite number such as -1200.5")
+    grouped = THOUSANDS.fullmatch(cell) and [mark in cell for mark in marks] != [True]
+    if grouped or re.match(r"0\d", cell):  # 1,000 also reaches here cut in two
+        raise refusal(line, f"{cell!r} could be decimals or thousands. Write 1000 or 1.0.")
+    return float(cell.replace("−", "-").replace(",", ".").rstrip("%")) / (100 if "%" in cell else 1)
+
+
+def refuse_transposed(line: int, tasks: dict[str, Any], features: Sequence[str]) -> None:
+    """Vectors that are all named after features could each be one feature's weights."""
+    names, rows = list(tasks), list(tasks.values())
+    if names and set(names) <= set(features) and all(isinstance(row, list) for row in rows):
+        symmetric = names == list(features) and rows == [*map(list, zip(*rows, strict=False))]
+        if not symmetric and rows != [[name == each for each in features] for name in names]:
+            raise refusal(line, f"{names[0]!r} could be a task or a feature. Name each weight.")

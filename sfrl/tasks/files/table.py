@@ -4,93 +4,104 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from difflib import get_close_matches
+from itertools import dropwhile
 
-from sfrl.tasks.files.cells import NUMBER, THOUSANDS, Entries, LineError, number, tidy
+import numpy as np
 
-NAME_HEADINGS = ("name", "task", "task_name", "label", "id", "")
+from sfrl.tasks.files.cells import NUMBER, THOUSANDS, Entries, number, refusal, refuse_transposed
+
+NAME_HEADINGS = ("name", "task", "task_name", "label", "id")
 NAME, REMARKS = "\0name", "\0remarks"  # what a column holds, if not a feature
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+NOT_A_TASK = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average):?|#\D.*", re.IGNORECASE)
+LIKE_A_WEIGHT = re.compile(r"true|false|yes|no|nan|#\S+|\W*(\d+[./])?\d+\W*|[x✓]", re.IGNORECASE)
 
 
 def read_table(text: str, features: Sequence[str]) -> Entries:
-    known = {_heading(name): name for name in features} | {name: name for name in features}
+    loose, exact = {_heading(name): name for name in features}, set(features)
+    loose = loose if len(loose) == len(exact) else {}  # spelling is all that tells two apart
 
-    def features_in(cells: list[str]) -> list[str | None]:
-        return [known.get(cell) or known.get(_heading(cell)) for cell in cells]
+    def named(cells: list[str]) -> list[str]:
+        return [cell if cell in exact else loose.get(_heading(cell), "") for cell in cells]
 
     def understood(delimiter: str) -> int:
-        rows = _rows("\n".join(text.splitlines()[:50]), delimiter)
-        return sum(len(_numbers(c)) + 2 * sum(map(bool, features_in(c))) for _, c in rows)
+        cells = [c.strip('" ') for x in text.splitlines()[:50] for c in x.split(delimiter)]
+        return len(_numbers(cells)) + 2 * sum(map(bool, named(cells)))
 
-    rows = _rows(text, max("\t;,|", key=understood))
-    certain = [c for _, cells in rows for c in _numbers(cells) if not THOUSANDS.fullmatch(c)]
-    marks = "".join(set("".join(certain)) & set(".,"))
+    rows = _rows(text, delimiter := max("\t;,|", key=understood))
+    # The header is the row without numbers that names most features. Titles stand above the table.
+    wordy = {n: sum(map(bool, named(c))) for n, c in rows.items() if not _numbers(c)}
+    top = max(wordy, key=lambda n: (wordy[n], len(rows[n])), default=0)
+    header = rows[top] if wordy.get(top) else []
+    top = top if header else min(rows.keys() - wordy, default=len(text) + 1)
+    body = {line: cells for line, cells in rows.items() if line >= top and cells != header}
+    for line, cells in rows.items():
+        like_a_task = len(_numbers(re.split(r"[\t;,|]", ";".join(cells)))) > 1
+        if line < top and (like_a_task or (len(cells) > 1 and not header)):
+            raise refusal(line, f"no column is named as a feature so far, like {features[0]}")
 
-    # The header is the last row above the numbers that names a feature. Titles stand above it.
-    first = next((i for i, (_, cells) in enumerate(rows) if _numbers(cells)), len(rows))
-    headers = [i for i, (_, c) in enumerate(rows) if any(features_in(c)) and not _numbers(c)]
-    header: list[str] = []
-    if headers and all(len(_numbers(cells)) < 2 for _, cells in rows[: headers[0]]):
-        (line, header), rows = rows[headers[0]], rows[headers[0] + 1 :]
-        columns = _columns(Row(line, header), features_in(header), rows)
-    else:
-        if wide := [row for row in rows[:first] if len(row.cells) > 1]:
-            raise LineError(wide[-1].line, f"no column is named as a feature, like {features[0]}")
-        rows = rows[first:]
-        named = any(not _numbers(c[:1]) and len(c) > len(features) for _, c in rows)
-        columns = [NAME] * named + list(features)
+    columns = named(header)
+    missing = [_heading(name) for name in exact - set(columns)]
+    for i, heading in enumerate(map(_heading, header)):
+        if columns[i] and columns[i] in columns[:i]:
+            raise refusal(top, f"two columns hold {columns[i]}. Keep one.")
+        is_name = heading in NAME_HEADINGS or not (i or heading)
+        if not (columns[i] or is_name) and _may_be_weights(heading, i, body, missing):
+            raise refusal(top, f"the column {header[i]!r} could hold weights, but is no feature")
+        columns[i] = columns[i] or (NAME if is_name or not i else REMARKS)
+    if not header:
+        has_names = any(not _numbers(c[:1]) and len(c) > len(features) for c in body.values())
+        columns, counting = [*[NAME] * has_names, *features], [*map(str, range(len(features) + 1))]
+        if len(body) > 1 and body[top][has_names:] in (counting[:-1], counting[1:]):
+            raise refusal(top, "this could be a task or column numbers. Add a header of features.")
 
-    for line, cells in rows:
-        if cells == header:
-            continue
+    certain = "".join(c for x in body.values() for c in _numbers(x) if not THOUSANDS.fullmatch(c))
+    marks = set(certain) & set(".,") or "." * (delimiter == "," or delimiter not in text)
+    vectors: dict[str, list[float]] = {}
+    for line, cells in body.items():
         if len(cells) > len(columns) or set(columns[len(cells) :]) - {NAME, REMARKS}:
-            raise LineError(line, f"expected {len(columns)} cells, and found {len(cells)}")
+            raise refusal(line, f"expected {len(columns)} cells, and found {len(cells)}")
         values = dict(zip(columns, cells, strict=False))
         name, _ = values.pop(NAME, ""), values.pop(REMARKS, "")
-        if _heading(name).rstrip(":") in ("total", "grand_total", "sum"):
-            raise LineError(
-                line, f"{name!r} could be a task or a row of totals: rename or remove it"
-            )
-        yield line, {"name": name, "w": {k: number(c, line, marks) for k, c in values.items()}}
+        w = [number(cell, line, feature, marks) for feature, cell in values.items()]
+        sums = not name and len(vectors) > 1 and np.allclose(w, np.sum([*vectors.values()], 0))
+        if sums or NOT_A_TASK.fullmatch(name) or (not header and _heading(name) in NAME_HEADINGS):
+            raise refusal(line, f"{name!r} could be totals, a heading or a comment. Rename it.")
+        vectors[name] = w
+        yield line, {"name": name, "w": dict(zip(values, w, strict=True))}
+    refuse_transposed(top, {} if header else vectors, features)
 
 
 def _heading(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", cell.casefold())
+    return re.sub(r"[\s_-]+", "_", cell.casefold().lstrip("# "))
 
 
 def _numbers(cells: list[str]) -> list[str]:
-    return [cell for cell in map(tidy, cells) if NUMBER.fullmatch(cell)]
+    return [cell for cell in map(str.strip, cells) if NUMBER.fullmatch(cell)]
 
 
-def _rows(text: str, delimiter: str) -> list[Row]:
-    """The rows that hold more than a comment, without the empty cells around the table."""
+def _may_be_weights(heading: str, i: int, body: dict[int, list[str]], missing: list[str]) -> bool:
+    """Whether column `i` holds numbers, or could be meant for a feature that is `missing`."""
+    values = [cells[i] for cells in body.values() if cells[i:] and cells[i]]
+    flags = missing and values and all(map(LIKE_A_WEIGHT.fullmatch, values))
+    return bool(_numbers(values) or flags or get_close_matches(heading, missing, cutoff=0.8))
+
+
+def _rows(text: str, delimiter: str) -> dict[int, list[str]]:
+    """By first line, the rows that are no comment, without the empty cells around the table."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = []
-    for raw in reader:
-        cells = [cell.strip() for cell in raw]
-        while cells and not cells[-1]:
-            cells.pop()
-        if len(cells) > 1 or (cells and not cells[0].startswith("#")):
-            rows.append(Row(reader.line_num, cells))
-    margin = min((next(i for i, c in enumerate(cells) if c) for _, cells in rows), default=0)
-    return [Row(line, cells[margin:]) for line, cells in rows]
-
-
-def _columns(header: Row, features: list[str | None], body: list[Row]) -> list[str]:
-    """What each column holds."""
-    columns: list[str] = []
-    for index, (cell, feature) in enumerate(zip(header.cells, features, strict=True)):
-        column = feature or (NAME if _heading(cell) in NAME_HEADINGS else REMARKS)
-        if column == REMARKS and any(_numbers(cells[index : index + 1]) for _, cells in body):
-            raise LineError(header.line, f"the column {cell!r} holds numbers, but is no feature")
-        if column != REMARKS and column in columns:
-            raise LineError(header.line, f"two columns hold {feature or 'names'}. Keep one.")
-        columns.append(column)
-    if NAME not in columns and columns[0] == REMARKS:
-        columns[0] = NAME
-    return columns
+    rows, line = {}, 1
+    with suppress(csv.Error):  # a cell that is too long
+        for raw in reader:
+            inner = [x for cell in raw if "\n" in cell.strip() for x in cell.splitlines()]
+            if any(delimiter in x and _numbers(x.split(delimiter)) for x in inner):
+                break
+            cells = [*dropwhile(lambda cell: not cell, map(str.strip, reversed(raw)))][::-1]
+            if cells[1:] or (cells and not cells[0].startswith("#")):
+                rows[line] = cells
+            line = reader.line_num + 1
+    if line <= reader.line_num:
+        raise refusal(line, "a quote is not closed, and takes in the rows below. Close it.")
+    margin = min((next(i for i, c in enumerate(cells) if c) for cells in rows.values()), default=0)
+    return {line: cells[margin:] for line, cells in rows.items()}
