@@ -1,5 +1,6 @@
 """Transfer in reinforcement learning with successor features and GPI."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,21 @@ def load(run_dir: str | Path, run: int = 0, device: str = "cpu") -> Policy:
     return TrainedRuns(run_dir).policy(run, device)
 
 
-def train(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> dict[str, Any]:
-    """Train with the fields of `sfrl.runs.config.Config` as settings, and return the summary."""
-    from sfrl.display.tables import make_console
-    from sfrl.runs import config, training
+def train(
+    run_dir: str | Path,
+    *,
+    experiment: str | None = None,
+    callback: Callable[[dict[str, Any]], object] | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train as `train.py` would, or resume, and return the summary.
 
-    if "experiment" in settings:
-        raise SfrlError("experiments are train.py's files: give sfrl.train the settings themselves")
-    settings["experiment"] = "python"
-    return training.train(config.validated(config.Config, settings), run_dir, make_console(quiet))
+    `settings` override the experiment's, with a dict for each group. `env` may also be a function
+    that makes a Gymnasium environment. `callback` gets each row of metrics.
+    """
+    from sfrl.cli.keywords import request_of
+    from sfrl.display.tables import make_console
+    from sfrl.runs import training
+
+    return training.train(request_of(experiment, settings), run_dir, make_console(quiet), callback)

@@ -3,7 +3,7 @@
 name: sfrl-estimator
 program: train.py
 method: grid
-metric: {name: validation/score_mean, goal: maximize}
+metric: {name: validation/objective, goal: maximize}
 command: ["${env}", "${interpreter}", "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
 parameters:
   returns:

@@ -1,25 +1,34 @@
 """train.py and sfrl-train."""
 
+import sys
+from functools import partial
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 
 from sfrl.cli import hydra_app
-from sfrl.core.errors import SfrlError
+from sfrl.cli.arguments import ASSIGNMENT, experiment_implied_by
+from sfrl.cli.stated import stated_in_job
 from sfrl.display.tables import make_console
 from sfrl.runs import training
-from sfrl.runs.config import Config, validated
+from sfrl.runs.config import DEFAULT_EXPERIMENT, Config
+from sfrl.runs.request import TrainRequest
 
 
-def _train(tree: dict[str, Any]) -> None:
-    run_dir, hydra = tree.pop("run_dir"), HydraConfig.get()
+def _train(tree: dict[str, Any], implied: bool) -> None:
+    run_dir, hydra = hydra_app.folder_name(tree.pop("run_dir")), HydraConfig.get()
     if hydra.mode == RunMode.MULTIRUN:
         run_dir = hydra.runtime.output_dir
-    if run_dir in (None, ""):
-        raise SfrlError("run_dir is empty: name a folder, or leave it out")
-    training.train(validated(Config, tree), str(run_dir), make_console())
+    keys, choices = stated_in_job()
+    request = TrainRequest(tree, keys - {"experiment"} if implied else keys, choices)
+    training.train(request, run_dir, make_console())
 
 
 def main() -> None:
-    hydra_app.run("train", _train)
+    implied = experiment_implied_by(sys.argv[1:])
+    if implied not in (None, DEFAULT_EXPERIMENT):
+        # Beside the other overrides, since argparse takes them in one run.
+        place = next(i for i, argument in enumerate(sys.argv) if i and ASSIGNMENT.match(argument))
+        sys.argv.insert(place, f"experiment={implied}")
+    hydra_app.run("train", Config, partial(_train, implied=implied is not None))

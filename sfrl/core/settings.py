@@ -47,6 +47,8 @@ class AgentSettings(Settings):
     """The one kind of environment that the agent can play, if it cannot play all."""
     inherited: ClassVar[tuple[str, ...]] = ()
     """The agent's settings that a grown library takes from its source."""
+    has_policy: ClassVar[bool] = True
+    """Whether a run leaves a policy to load."""
     heads_are_tasks: ClassVar[bool] = False
     """Whether a policy's first heads are those of `tasks.train`, in order."""
     seeds_share_heads: ClassVar[bool] = True

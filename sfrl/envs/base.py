@@ -88,6 +88,10 @@ class EnvSettings(Settings):
         with self.build([0]) as env:
             return env.spec
 
+    def module(self) -> str:
+        """The module that defines the environment."""
+        return type(self).__module__
+
     def evaluation_steps(self) -> int:
         """The default for the longest episode in evaluation."""
         return 500

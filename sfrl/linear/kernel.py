@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,4 +25,7 @@ def kernel(function: Function, *, fastmath: Collection[str] = ()) -> Function:
     # It names the cache after the function, so a version in the name retires stale code.
     function.__qualname__ += f"_{_VERSION:08x}"
     options: dict[str, Any] = {"fastmath": set(fastmath), "error_model": "numpy", "_nrt": False}
-    return cast(Function, njit(cache=True, nogil=True, **options)(function))
+    compiled = njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # Numba found no folder to write in, so each process compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)

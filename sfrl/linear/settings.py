@@ -180,6 +180,8 @@ class StudySettings(LinearSettings):
     successor_features: bool = False
     """Learn ψ and value it as ψ·w, in place of learning the value itself."""
 
+    has_policy: ClassVar = False
+
     def standard_splits(self, train: list[str], held_out: list[str]) -> dict[str, list[str]]:
         return {"train": train, "validation": [], "held_out": []}
 

@@ -84,6 +84,9 @@ class StudyRun:
             self._take_step(*self._uniforms[self._step][0])
             self._step += 1
 
+    def close(self) -> None:
+        self._env.close()
+
     def state(self) -> State:
         grids = {str(index): grid.state() for index, grid in enumerate(self.grids)}
         own = {name: x.copy() for name, x in self._arrays().items()}
@@ -173,6 +176,10 @@ class StudyTrainer(ThreadedTrainer[StudyRun]):
         """
         shape = (-1, len(self._agent.methods), len(self._agent.lams), len(self._agent.step_sizes))
         return np.stack([run.performance() for run in self._runs]).reshape(shape)
+
+    def close(self) -> None:
+        for run in self._runs:
+            run.close()
 
     def divergence_message(self) -> str:
         return (

@@ -17,6 +17,7 @@ from sfrl.core.state import Array, State
 
 FORMAT = 1
 RECORD = "record"
+SCRATCH = ".partial"
 
 
 class Checkpoint(NamedTuple):
@@ -28,7 +29,7 @@ class Checkpoint(NamedTuple):
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path to write. `path` stays whole until that is safely on disk."""
     # A folder of its own, so that the next write also clears what a killed one left.
-    scratch = path.with_name(".partial")
+    scratch = path.with_name(SCRATCH)
     scratch.mkdir(exist_ok=True)
     try:
         yield scratch / path.name

@@ -30,6 +30,13 @@ AnyAgent = SfdqnSettings | DqnSettings | TransferSettings | StudySettings
 AnyFeatures = GivenFeatures | LearnedFeatures
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")]
 
+AGENTS = {kind.model_fields["kind"].default: kind for kind in AnyAgent.__args__}
+
+DEFAULT_EXPERIMENT = "reacher_sfdqn"
+TAGS = {"env": "kind", "agent": "kind", "returns": "name", "features": "kind", "logger": "kind"}
+"""The config groups, and the key that says which of its kinds each one is."""
+PRESENT_KEYS = ("device", "execution", "checkpoint_seconds", "logger")
+"""These say where and how a run is computed, so may change whenever it resumes."""
 SPLITS = ("train", "validation", "held_out")
 S = TypeVar("S", bound=Settings)
 
@@ -77,8 +84,18 @@ class LoggerSettings(Settings):
     """Unset values come from W&B's own environment variables."""
 
 
+class Stated(Settings):
+    """What the user who began a run asked for. The rest were the defaults of that day."""
+
+    keys: tuple[str, ...] = ()
+    choices: dict[str, str] = Field(default_factory=dict)
+    """The config files that were chosen by name, by group."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The task files, by key."""
+
+
 class Config(Settings):
-    experiment: str = "reacher_sfdqn"
+    experiment: str = DEFAULT_EXPERIMENT
     seed: int = Field(default=0, ge=0, lt=2**62)
     runs: int = Field(default=1, ge=1, le=MAX_RUNS)
     steps: int | None = Field(default=None, ge=0, le=10**12)
@@ -93,6 +110,9 @@ class Config(Settings):
     tasks: TaskSettings = Field(default_factory=TaskSettings)
     library: LibrarySettings = Field(default_factory=LibrarySettings)
     eval: EvalSettings = Field(default_factory=EvalSettings)
+
+    stated: Stated | None = None
+    """Recorded when the run starts."""
 
     device: Device = "auto"
     execution: Execution = "eager"
@@ -120,9 +140,9 @@ class Config(Settings):
 
     def results_settings(self) -> dict[str, Any]:
         """By dotted key, the settings that say what is computed, and not where or how."""
-        elsewhere = {"device", "execution", "checkpoint_seconds", "logger"}
+        elsewhere = {"stated", *PRESENT_KEYS}
         elsewhere |= set() if self.library.source else {"library"}
-        return _flatten(self.model_dump(mode="json", exclude=elsewhere))
+        return flatten(self.model_dump(mode="json", exclude=elsewhere))
 
     def optional_keys(self) -> dict[str, bool]:
         """Whether each key is set that has an effect only where the agent `uses` it."""
@@ -150,11 +170,12 @@ class Config(Settings):
         return self
 
 
-def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The values of nested dicts, by dotted key."""
     flat: dict[str, Any] = {}
     for key, value in tree.items():
-        name = prefix + key
-        flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return flat
 
 

@@ -54,6 +54,7 @@ class DeepJob(Job):
         self.steps = self._plan.total_steps
         self.evaluator = config.evaluator(self.splits)
         self._device = resolve_device(config.device)
+        self.device = str(self._device)
         check_execution(config.execution, self._device)
         on_gpu = self._device.type == "cuda"
         machine.require_memory(

@@ -1,11 +1,14 @@
 """What evaluate.py does: a trained run on any tasks, and where GPI's result comes from."""
 
+import os
 from pathlib import Path
 
 from pydantic import Field
 from rich.console import Console
 
+from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
+from sfrl.envs.gym.factory import FactoryField
 from sfrl.evaluation.explanation import explaining_tables
 from sfrl.evaluation.results import shown_splits
 from sfrl.evaluation.settings import EvalSettings
@@ -14,31 +17,45 @@ from sfrl.policy import Policy
 from sfrl.runs.config import SPLITS, Config, Device, SplitSettings, saved_config
 from sfrl.runs.folder import new_folder, plain, save_figures, write_json
 from sfrl.runs.loading import TrainedRuns
+from sfrl.runs.same_environment import require_same_environment
 from sfrl.tasks.lists import Tasks, describe
 from sfrl.tasks.loading import load_tasks
 
 MAX_SOURCE_COLUMNS = 6
 
 
+class EnvAgain(Settings):
+    """What a run folder records but may not call, and so is named again."""
+
+    factory: FactoryField | None = None
+
+
 class Request(Settings):
     run_dir: str
+    out: str | None = None
+    """Where to make the new folder of results."""
     run: int | None = None
     device: Device = "cpu"
     fit: bool = False
     video: bool = False
+    env: EnvAgain = Field(default_factory=EnvAgain)
     tasks: SplitSettings = Field(default_factory=SplitSettings)
     eval: EvalSettings = Field(default_factory=EvalSettings)
     """Only the fields that are set replace the run's own."""
 
 
 def inspect(request: Request, console: Console) -> Path:
-    """Evaluate, and write the results to a new folder inside the run's."""
+    """Evaluate, and write the results to a new folder."""
     trained = TrainedRuns(request.run_dir)
+    parent = _results_parent(request.out, trained.folder.path)
     runs = range(trained.config.runs) if request.run is None else [request.run]
     policies = [trained.policy(run, request.device) for run in runs]
     changed = request.eval.model_dump(exclude_unset=True)
     saved = trained.config.model_dump()
-    config = saved_config(saved | {"eval": saved["eval"] | changed})
+    env = saved["env"] | request.env.model_dump(exclude_none=True)
+    env |= {"id": None} if request.env.factory else {}
+    config = saved_config(saved | {"env": env, "eval": saved["eval"] | changed})
+    require_same_environment(trained, config.env.spec())
     splits, features = config.splits(), config.env.spec().feature_names
     heads = _head_names(config, splits["train"], policies)
     for split in SPLITS:
@@ -65,7 +82,7 @@ def inspect(request: Request, console: Console) -> Path:
     )
     from sfrl.evaluation.figures import path_figures
 
-    folder = new_folder(trained.folder.path / "evaluations")
+    folder = new_folder(parent)
     write_json(folder / "summary.json", summary)
     shown = summary
     if not config.agent.seeds_share_heads:
@@ -85,6 +102,18 @@ def inspect(request: Request, console: Console) -> Path:
         record_video(folder / "video.mp4", evaluator, policies[0])
     console.print(f"The results are in {folder}", soft_wrap=True)
     return folder
+
+
+def _results_parent(out: str | None, run_dir: Path) -> Path:
+    """Inside the run's folder, or under outputs/ where that is read-only."""
+    wanted = (
+        [Path(out).expanduser()] if out else [run_dir / "evaluations", Path("outputs/evaluations")]
+    )
+    for parent in wanted:
+        nearest = next(path for path in (parent, *parent.absolute().parents) if path.exists())
+        if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+            return parent
+    raise SfrlError(f"cannot write the results in {wanted[0]}. Name another folder with out=DIR.")
 
 
 def _head_names(config: Config, train: Tasks, policies: list[Policy]) -> list[str]:

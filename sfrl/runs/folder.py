@@ -2,11 +2,10 @@
 
 import json
 import math
-import platform
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +15,15 @@ from filelock import FileLock, Timeout
 
 from sfrl.core.errors import SfrlError
 from sfrl.evaluation.results import Row
-from sfrl.runs.checkpoint import replacing
+from sfrl.runs.checkpoint import SCRATCH, replacing
 from sfrl.runs.config import Config, saved_config
+from sfrl.runs.versions import versions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PACKAGES = {"sfrl", "torch", "numpy", "mujoco", "gymnasium", "numba", "hydra-core", "wandb"}
+ALWAYS_SAVED = {"experiment", "schedule_steps", "env", "agent", "tasks", "eval", "logger"}
+"""A config.yaml without these is a user's own file, or was cut short."""
 
 
 def plain(value: Any) -> Any:
@@ -71,15 +72,22 @@ class RunFolder:
         self.metrics = self.path / "metrics.jsonl"
         self.summary = self.path / "summary.json"
         self.figures = self.path / "figures"
+        self.versions = self.path / "versions.json"
+        self.wandb = self.path / "wandb.json"
+        self._lock = self.path / ".lock"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system drops the lock when its process ends, however that happens."""
-        self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self._lock).acquire(blocking=False)
         except Timeout:
             raise SfrlError(f"another process is already training in {self.path}") from None
+        except OSError as error:
+            raise SfrlError(
+                f"cannot train in {self.path}: {error}. Choose another run_dir."
+            ) from error
         with lock:
             yield
 
@@ -87,23 +95,41 @@ class RunFolder:
         """None where no run has started."""
         if self.config.exists():
             with self._reading(self.config):
-                return saved_config(yaml.safe_load(self.config.read_bytes()))
-        if taken := [
-            file for file in (self.checkpoint, self.metrics, self.summary) if file.exists()
-        ]:
-            raise SfrlError(f"{taken[0]} has no config.yaml beside it. Choose another run_dir.")
+                tree = yaml.safe_load(self.config.read_bytes())
+                if not isinstance(tree, dict) or ALWAYS_SAVED - set(tree):
+                    raise ValueError("it lacks settings that every run saves")
+                return saved_config(tree)
+        if taken := self._in_the_way():
+            raise SfrlError(
+                f"{taken[0]} would be overwritten, and is no part of a run: there is no "
+                "config.yaml. Choose another run_dir."
+            )
         return None
+
+    def _in_the_way(self) -> list[Path]:
+        """What exists already, of all that a run writes or clears."""
+        files = [
+            self.config,
+            self.checkpoint,
+            self.metrics,
+            self.summary,
+            self.versions,
+            self.wandb,
+        ]
+        files += self.figures.glob("*.png") if self.figures.is_dir() else [self.figures]
+        if self._lock.is_file() and self._lock.stat().st_size:  # ours is empty
+            files.append(self._lock)
+        for scratch in (self.path / SCRATCH, self.figures / SCRATCH):
+            # A run that was killed at its first write leaves its lock and this much.
+            left = self._lock.exists() and scratch.is_dir()
+            files += set(scratch.iterdir()) - {scratch / self.config.name} if left else [scratch]
+        return [file for file in files if os.path.lexists(file)]
 
     def write_config(self, config: Config) -> None:
         tree = config.model_dump(mode="json")
         text = yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, default_flow_style=None)
         write_text(self.config, text)
-        versions = {
-            name: found.version
-            for name in sorted(PACKAGES)
-            for found in metadata.distributions(name=name)
-        }
-        write_json(self.path / "versions.json", {"python": platform.python_version()} | versions)
+        write_json(self.versions, versions(config.env.module()))
 
     def read_summary(self) -> dict[str, Any]:
         with self._reading(self.summary):

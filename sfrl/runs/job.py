@@ -37,6 +37,7 @@ class Job(ABC):
     trainer: Trainer
     steps: int
     """The transitions at which each run ends."""
+    device = "cpu"
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -46,6 +47,9 @@ class Job(ABC):
         """Get `trainer` ready, continuing from `state` if there is one."""
         if state:
             self.trainer.restore(state)
+
+    def close(self) -> None:  # noqa: B027
+        """Close the environments, whether or not the job was started."""
 
     @staticmethod
     @abstractmethod

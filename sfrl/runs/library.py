@@ -4,11 +4,12 @@ import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
-from sfrl.deep.settings import GivenFeatures
 from sfrl.runs import checkpoint
-from sfrl.runs.config import Config, LibrarySettings, saved_config
+from sfrl.runs.config import Config, LibrarySettings, flatten, saved_config
 from sfrl.runs.folder import RunFolder
-from sfrl.runs.resolve import with_defaults
+from sfrl.runs.loading import TrainedRuns
+from sfrl.runs.request import TrainRequest, touches
+from sfrl.runs.same_environment import require_same_environment
 from sfrl.tasks.library import reward_coordinates, slot_for
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import load_tasks
@@ -19,6 +20,32 @@ INHERITED = ("seed", "runs", "gamma", "env", "features", "agent.kind")
 
 def read_source(source: str, prefix: str = "") -> checkpoint.Checkpoint:
     return checkpoint.load(RunFolder(source).checkpoint, prefix)
+
+
+def with_inherited(config: Config, request: TrainRequest) -> Config:
+    """Give a new library its source's setting. A stated value that differs is refused."""
+    if config.library.source is None:
+        return config
+    trained = TrainedRuns(config.library.source)
+    source = trained.config
+    if "library" not in source.agent.uses or not source.features or source.features.from_rewards:
+        raise SfrlError(
+            "library.source must be an SFDQN run with given φ and w: a new task's rewards are "
+            "worked out from the φ in its replay"
+        )
+    inherited = (*INHERITED, *(f"agent.{key}" for key in source.agent.inherited))
+    _require_same_setting(config, source, inherited, request)
+
+    tree, theirs = config.model_dump(), source.model_dump()
+    tree |= {key: theirs[key] for key in INHERITED if key in theirs}
+    tree["agent"] |= {key: theirs["agent"][key] for key in ("kind", *source.agent.inherited)}
+    if request.states("env"):  # a live factory can be called, where its saved name may not be
+        tree["env"] |= {k: x for k, x in config.env if request.states(f"env.{k}")}
+    if not request.states("tasks.train"):
+        tree["tasks"]["train"] = None
+    config = saved_config(tree)
+    require_same_environment(trained, config.env.spec())
+    return config
 
 
 def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
@@ -38,7 +65,6 @@ def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
     else:
         saved = read_source(config.library.source, "replay/")
         source, rows = saved_config(saved.record["config"]), saved.state["replay/rows"]
-        _require_same_setting(config, source)
         old = load_tasks(source.tasks.train, features, "tasks.train")
         listed = config.tasks.train
         if listed is not None and not np.array_equal(
@@ -77,17 +103,13 @@ def _admit(settings: LibrarySettings, old: Tasks, wanted: Tasks, features: Array
     return tasks.select(kept)
 
 
-def _require_same_setting(config: Config, source: Config) -> None:
-    if "library" not in source.agent.uses or not source.features or source.features.from_rewards:
-        raise SfrlError(
-            "library.source must be an SFDQN run with given φ and w: a new task's rewards are "
-            "worked out from the φ in its replay"
-        )
-    ours = with_defaults(config, features=GivenFeatures()).results_settings()
-    theirs = source.results_settings()
-    kept = (*INHERITED, *(f"agent.{key}" for key in source.agent.inherited))
-    inherited = (key for key in theirs | ours if f"{key}.".startswith(tuple(f"{k}." for k in kept)))
-    if differing := [key for key in inherited if ours.get(key) != theirs.get(key)]:
+def _require_same_setting(
+    config: Config, source: Config, inherited: tuple[str, ...], request: TrainRequest
+) -> None:
+    groups = {key.split(".")[0] for key in inherited}
+    ours, theirs = (flatten(x.model_dump(mode="json", include=groups)) for x in (config, source))
+    binding = (key for key in theirs | ours if touches(key, inherited) and request.states(key))
+    if differing := [key for key in binding if ours.get(key) != theirs.get(key)]:
         overrides = " ".join(f"{key}={theirs.get(key)}".replace(" ", "") for key in differing)
         raise SfrlError(
             f"a library keeps the setting of its source ({source.experiment}), "

@@ -34,9 +34,10 @@ class TransferJob(Job):
         self._agent = cast(TransferSettings, config.agent)
         steps, listed = config.steps or 0, self.splits["train"]
         count = len(listed) or config.tasks.count or 1
-        self._steps_per_task, left_over = divmod(config.schedule_steps or 0, count)
-        self.steps = steps - left_over
-        if min(steps, config.schedule_steps or 0) < count:
+        schedule = config.schedule_steps or 0
+        self._steps_per_task = schedule // count
+        self.steps = min(steps, self._steps_per_task * count) if steps <= schedule else steps
+        if min(steps, schedule) < count:
             raise SfrlError(f"steps={steps} is not even one for each of the {count} tasks")
         needed = TransferTrainer.memory_bytes(
             self._agent, runs=config.runs, steps=self.steps, steps_per_task=self._steps_per_task
@@ -115,6 +116,9 @@ class StudyJob(Job):
             threads=machine.threads(),
         )
         self._measure, self._sign = ("error", -1) if self._agent.predicts else ("return", 1)
+
+    def close(self) -> None:
+        self.trainer.close()
 
     @staticmethod
     def load_policy(config: Config, state: State, run: int, device: str) -> Policy:

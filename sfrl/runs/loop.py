@@ -39,7 +39,11 @@ class Loop:
                 finished = done == total or bool(trainer.diverged.all())
                 if self._row_is_due(finished):
                     rows = self._record()
-                    on_rows(rows)
+                    try:
+                        on_rows(rows)
+                    except BaseException:  # a user's callback may raise, in order to stop
+                        self._save()
+                        raise
                     progress.show(done, _headline(mean_row(rows)))
                 if finished:
                     break
@@ -81,7 +85,7 @@ class Loop:
             speed["speed/transitions_per_second"] = step / self.train_seconds
         rows = [
             {"step": step, "seed": seed}
-            | as_metrics(outcome.results)
+            | _with_objective(as_metrics(outcome.results))
             | {name: values[run] for name, values in metrics.items()}
             | speed
             for run, (seed, outcome) in enumerate(
@@ -108,6 +112,7 @@ class Loop:
         config, started = self._job.config, time.perf_counter()
         record = {
             "config": config.model_dump(mode="json"),
+            "spec": config.env.spec().to_json(),
             "step": self._job.trainer.step,
             "rows": self.rows,
             "train_seconds": self.train_seconds,
@@ -120,6 +125,12 @@ class Loop:
         # Asking for 0 seconds lifts the bound on the share too.
         spacing = (now - started) / CHECKPOINT_SHARE if config.checkpoint_seconds else 0
         self._next_checkpoint = now + max(config.checkpoint_seconds, spacing)
+
+
+def _with_objective(metrics: dict[str, float]) -> dict[str, float]:
+    """Add what sweeps maximise: validation's score where it has one, and else its return."""
+    value = metrics.get("validation/score_mean", metrics.get("validation/return_mean"))
+    return metrics if value is None else metrics | {"validation/objective": value}
 
 
 def _headline(row: dict[str, float | None]) -> dict[str, float]:

@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+import numpy as np
+
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import DEFAULT_STEPS, Settings
 from sfrl.deep.settings import DEFAULT_RETURNS, GivenFeatures
@@ -22,7 +24,7 @@ def with_defaults(settings: S, **defaults: Any) -> S:
 
 def resolve(config: Config, saved: Config | None = None) -> Config:
     """Leave nothing open, and spell the tasks out. Schedules keep the lengths that were `saved`."""
-    config = _resolve_tasks(config)
+    config = _resolve_tasks(config, is_new=saved is None)
     tasks = len(config.tasks.train) or config.tasks.count or 1
     config = with_defaults(config, steps=config.agent.default_steps(tasks))
     config = with_defaults(config, schedule_steps=saved.schedule_steps if saved else config.steps)
@@ -33,7 +35,7 @@ def resolve(config: Config, saved: Config | None = None) -> Config:
     return config.model_copy(update={"eval": evaluation})
 
 
-def _resolve_tasks(config: Config) -> Config:
+def _resolve_tasks(config: Config, is_new: bool) -> Config:
     features, given = config.env.spec().feature_names, config.tasks
     standard = config.agent.standard_splits(*config.env.standard_tasks(features))
 
@@ -52,10 +54,26 @@ def _resolve_tasks(config: Config) -> Config:
         raise SfrlError(
             f"tasks.sampling needs a share for each of the {len(train)} training tasks, not all 0"
         )
-    splits = {
-        "train": train,
-        "validation": validation,
-        "held_out": held_out.without(train) if given.held_out is None else held_out,
-    }
+    if given.held_out is None:
+        held_out = held_out.without(train)
+        held_out = held_out if given.validation is None else _unlike(held_out, validation)
+    if given.validation is None and validation:
+        validation = _unlike(validation, held_out) or _unlike(train, held_out)
+    elif is_new and (leaked := validation.without(_unlike(validation, held_out))):
+        raise SfrlError(
+            f"tasks.validation holds the held-out task {leaked.names[0]}, so a sweep would be "
+            "tuned on it. Take it out of one of the two."
+        )
+    splits = {"train": train, "validation": validation, "held_out": held_out}
     entries = {name: tasks.entries(features) for name, tasks in splits.items()}
     return config.model_copy(update={"tasks": given.model_copy(update=entries)})
+
+
+def _unlike(tasks: Tasks, others: Tasks) -> Tasks:
+    """The tasks that are none of `others`. A positive multiple of a task is the same task."""
+
+    def directions(own: Tasks) -> Tasks:
+        sizes = np.abs(own.weights).max(1, keepdims=True)
+        return Tasks(own.names, (own.weights / np.where(sizes > 0, sizes, 1)).round(9))
+
+    return tasks.select(np.flatnonzero(directions(others).find(directions(tasks)) < 0))

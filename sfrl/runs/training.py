@@ -1,84 +1,122 @@
 """A training run from config to finished folder: start, resume or extend it."""
 
 import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import PydanticSerializationError
 from rich.console import Console
 
 from sfrl.core.errors import SfrlError
+from sfrl.evaluation.results import Row
 from sfrl.runs import checkpoint
 from sfrl.runs.config import Config
 from sfrl.runs.folder import RunFolder, plain, save_figures, write_json
 from sfrl.runs.job import Job, job_class
-from sfrl.runs.library import with_grown_tasks
+from sfrl.runs.library import with_grown_tasks, with_inherited
 from sfrl.runs.loop import Loop
+from sfrl.runs.request import TrainRequest
 from sfrl.runs.resolve import resolve
+from sfrl.runs.resuming import kept_settings, resumed_config
+
+Callback = Callable[[Row], object]
 
 
-def train(config: Config, run_dir: str | Path, console: Console) -> dict[str, Any]:
-    """Bring the run in `run_dir` to `config.steps`, and return its summary."""
-    folder, source = RunFolder(run_dir), config.library.source
-    if source and folder.path.resolve() == RunFolder(source).path.resolve():
-        raise SfrlError("a library grows in a new run_dir, so that its source stays as it is")
+def train(
+    request: TrainRequest, run_dir: str | Path, console: Console, callback: Callback | None = None
+) -> dict[str, Any]:
+    """Bring the run in `run_dir` to the `steps` that are asked for, and return its summary."""
+    folder = RunFolder(run_dir)
     saved = folder.read_config()
-    config = resolve(with_grown_tasks(config, saved if folder.checkpoint.exists() else None), saved)
-    job = job_class(config)(config)  # every check comes before anything is written
-    with folder.locked():
-        if saved := folder.read_config():
-            _require_same_run(config, saved, folder)
+    config = _settle(request, saved, folder)
+    if saved and (line := kept_settings(request, config)):
+        console.print(line, soft_wrap=True)
+    with closing(job_class(config)(config)) as job:  # every check comes before anything is written
         summary = folder.read_summary() if folder.summary.exists() else None
         if summary and (summary["steps"] >= job.steps or _all_diverged(summary)):
+            _require_not_past(job, saved, summary["steps"])
             console.print("This run has already finished, and stays as it is.")
         else:
-            summary = _continue(job, folder, console)
+            with folder.locked():
+                if folder.read_config() != saved:
+                    raise SfrlError(f"another process has just trained in {folder.path}")
+                summary = _continue(
+                    job, _start(job, saved, folder, console), folder, console, callback
+                )
     _present(job, summary, folder, console)
     return summary
 
 
-def _require_same_run(config: Config, saved: Config, folder: RunFolder) -> None:
-    ours, theirs = config.results_settings(), saved.results_settings()
-    if ours["steps"] > theirs["steps"]:
-        theirs["steps"] = ours["steps"]
-    differences = [
-        f"{key} was {theirs.get(key)} and is now {ours.get(key)}"
-        for key in ours | theirs
-        if ours.get(key) != theirs.get(key) and key != "experiment"
-    ]
-    if differences:
+def _settle(request: TrainRequest, saved: Config | None, folder: RunFolder) -> Config:
+    """The resolved config, which is all that the rest of the run sees of the request."""
+    source = (request.values.get("library") or {}).get("source")
+    if source and folder.path.resolve() == RunFolder(str(source)).path.resolve():
+        raise SfrlError("a library grows in a new run_dir, so that its source stays as it is")
+    try:
+        if saved:
+            return resumed_config(request, saved, folder)
+        config = resolve(with_grown_tasks(with_inherited(request.config(), request), None))
+        config.model_dump(mode="json")
+    except PydanticSerializationError as error:
         raise SfrlError(
-            f"{folder.path} holds a run with a different config: {'; '.join(differences[:5])}. "
-            "Only `steps` may grow. Choose another run_dir."
+            f"a setting cannot be recorded in config.yaml ({error}). Give it as numbers, text, "
+            "lists and dicts, or let your env= function pass it to the environment."
+        ) from error
+    return config
+
+
+def _require_not_past(job: Job, saved: Config | None, step: int) -> None:
+    if saved and job.steps < step:
+        raise SfrlError(
+            f"steps was {saved.steps} and is now {job.config.steps}, but the run has already "
+            f"reached step {step:,}. Ask for at least that many, or choose another run_dir."
         )
 
 
-def _start(job: Job, folder: RunFolder, console: Console) -> Loop:
+def _start(job: Job, saved: Config | None, folder: RunFolder, console: Console) -> Loop:
     record: dict[str, Any] = {}
     state = None
     if folder.checkpoint.exists() or folder.summary.exists():
         record, state = checkpoint.load(folder.checkpoint)
+        _require_not_past(job, saved, record["step"])
         console.print(f"Continuing from step {record['step']:,}.")
+    steps, schedule = job.config.steps or 0, job.config.schedule_steps or 0
+    if saved and steps < min(schedule, saved.steps or 0):
+        console.print(f"Its schedules keep their length of {schedule:,} steps, so will not finish.")
     job.start(state)
     folder.summary.unlink(missing_ok=True)  # an extended run is unfinished again
     folder.write_config(job.config)
     return Loop(job, folder, record)
 
 
-def _continue(job: Job, folder: RunFolder, console: Console) -> dict[str, Any]:
-    config, loop, mirror = job.config, _start(job, folder, console), None
-    console.print(f"Training {config.experiment} in {folder.path}", soft_wrap=True)
+def _continue(
+    job: Job, loop: Loop, folder: RunFolder, console: Console, callback: Callback | None
+) -> dict[str, Any]:
+    config, mirror = job.config, None
+    console.print(f"Training {config.experiment} on {job.device} in {folder.path}", soft_wrap=True)
     if config.logger.kind == "wandb" or "WANDB_SWEEP_ID" in os.environ:
         from sfrl.runs.wandb_mirror import WandbMirror
 
         mirror = WandbMirror(config, folder, console)
         mirror.start(loop.rows)
+
+    def on_rows(rows: Sequence[Row]) -> None:
+        if mirror:
+            mirror.log(rows)
+        if callback:
+            for row in rows:
+                callback(dict(row))
+
     exit_code = 1
     try:
-        outcomes = loop.run(console, mirror.log if mirror else lambda rows: None)
+        outcomes = loop.run(console, on_rows)
         runs = zip(config.seeds, job.trainer.diverged, outcomes, strict=True)
         summary: dict[str, Any] = plain(
             {
                 "steps": job.trainer.step,
+                "device": job.device,
                 "train_seconds": loop.train_seconds,
                 "checkpoint_seconds": loop.checkpoint_seconds,
                 "tasks": job.task_names(),

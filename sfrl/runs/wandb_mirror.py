@@ -25,7 +25,7 @@ class WandbMirror:
     def __init__(self, config: Config, folder: RunFolder, console: Console) -> None:
         self._config, self._folder, self._console = config, folder, console
         self._in_sweep = "WANDB_SWEEP_ID" in os.environ
-        self._file = folder.path / "wandb.json"
+        self._file = folder.wandb
         # What a resumed process needs to join the same runs, and to send no row twice.
         self._saved: dict[str, Any] = {"id": None, "next_step": 0, "unfinished": []}
         self._runs: dict[int, wandb.Run] = {}

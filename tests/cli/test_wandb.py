@@ -69,7 +69,7 @@ def test_a_sweep_runs_as_its_agent_would_run_it(path, tmp_path):
     assert result.returncode == 0, result.stderr
     ((started, _, summary),) = read_back(tmp_path / "run")
     metric = sweep["metric"]["name"]
-    assert (started["run_id"], metric) == ("run1", "validation/score_mean")
+    assert (started["run_id"], metric) == ("run1", "validation/objective")
     last_rows = rows_of(tmp_path / "run")[-3:]
     assert summary[metric] == pytest.approx(np.mean(scores(last_rows, metric)))
 

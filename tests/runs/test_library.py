@@ -63,7 +63,7 @@ def test_a_grown_run_resumes_without_its_source(tmp_path):
 
 
 def test_growth_that_cannot_work_is_refused(trained, tmp_path):
-    with pytest.raises(SfrlError, match="needs runs=2 gamma="):
+    with pytest.raises(SfrlError, match="needs gamma="):
         grow(trained, tmp_path, QUICK | {"gamma": 0.1}, add=["target_6"])
     with pytest.raises(SfrlError, match="nothing to add"):
         grow(trained, tmp_path, add=["target_0"])

@@ -11,9 +11,11 @@ from sfrl import SfrlError
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.evaluation.evaluator import Evaluator
 from sfrl.runs import checkpoint
+from sfrl.runs.config import Config
 from sfrl.runs.folder import RunFolder
+from sfrl.runs.resolve import resolve
 from sfrl.runs.signals import Stopped
-from tests.support import QUICK, SMALL, assert_same_state, rows_of, saved_state
+from tests.support import QUICK, SMALL, Ring, assert_same_state, rows_of, saved_state
 
 FOUR_ROOM = {"env": {"kind": "four_room"}, "agent": {"kind": "linear"}, "gamma": 0.95}
 FOUR_ROOM |= {"tasks": {"count": 4, "held_out": ["goal"]}}
@@ -70,6 +72,20 @@ def test_neither_held_out_tasks_nor_evaluation_touch_training(tmp_path):
     for part in ("policy/", "replay/"):
         assert_same_state(saved_state(tmp_path / "a", part), saved_state(tmp_path / "b", part))
     assert summary["runs"][0]["held_out"]["score"] == [None]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "validation", "held_out"),
+    [
+        ({"train": ["target_0"], "held_out": ["target_1", {"target_2": 2}]}, [0, 3], 2),
+        ({"train": ["target_5"], "held_out": [f"target_{i}" for i in range(4)]}, [5], 4),
+        ({"validation": ["target_9"]}, [9], 7),
+    ],
+)
+def test_validation_never_holds_a_held_out_task(tasks, validation, held_out):
+    resolved = resolve(Config(tasks=tasks)).tasks
+    assert resolved.validation == [f"target_{i}" for i in validation]
+    assert len(resolved.held_out) == held_out
 
 
 def test_default_held_out_tasks_leave_out_those_that_are_trained(tmp_path):
@@ -141,10 +157,16 @@ def test_more_steps_extend_a_run_on_its_first_schedule(tmp_path, kind):
 
 
 def test_an_extension_still_learns(tmp_path):
-    train(tmp_path)
-    before = saved_state(tmp_path)["policy/weight0"]
-    train(tmp_path, steps=3000)
-    assert np.abs(saved_state(tmp_path)["policy/weight0"] - before).max() > 1e-4
+    """Past the end of its schedule, ψ goes on towards the exact one."""
+    ring = KINDS["gymnasium"] | {"gamma": 0.7, "returns": {"name": "one_step"}}
+    ring |= {"tasks": {"train": ["feature_4"]}, "eval": {"episodes": 1, "every": 10_000}}
+    ring["agent"] = SMALL | {"envs": 8, "warmup": 200, "lr": 5e-3, "lr_final": 0.5}
+    mdp, errors = Ring.mdp(0.7), []
+    for steps in (240, 3000):
+        train(tmp_path, **ring, steps=steps)
+        psi = sfrl.load(tmp_path).psi(np.eye(5))[:4, 0]
+        errors.append(np.abs(psi - mdp.psi(mdp.optimal_policy(np.eye(5)[4]))[:4]).mean())
+    assert errors[1] < 0.03 < 0.15 < errors[0]
 
 
 def test_a_finished_run_is_never_overwritten(tmp_path):
@@ -159,11 +181,19 @@ def test_a_finished_run_is_never_overwritten(tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_someone_elses_files_are_left_alone(tmp_path):
-    (tmp_path / "summary.json").write_text("mine")
-    with pytest.raises(SfrlError, match="another run_dir"):
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("summary.json", "versions.json", "wandb.json", "metrics.jsonl", "config.yaml"),
+        *("figures", "figures/paths.png", ".partial/notes", "figures/.partial/notes", ".lock"),
+    ],
+)
+def test_someone_elses_files_are_left_alone(tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("seed: 0")
+    with pytest.raises(SfrlError, match=r"another run_dir|is not sfrl's"):
         train(tmp_path)
-    assert contents(tmp_path) == {tmp_path / "summary.json": b"mine"}
+    assert contents(tmp_path) == {tmp_path / name: b"seed: 0"}
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
@@ -233,10 +263,13 @@ def test_the_four_room_summary_lists_each_tasks_reward_in_order(tmp_path):
         ({"tasks": {"train": []}}, "tasks.train is empty"),
         ({"tasks": {"held_out": [[1, 2]]}}, r"tasks\.held_out\[0\] has length 2"),
         ({"tasks": {"sampling": [1, 2]}}, "each of the 4 training tasks"),
+        ({"tasks": {"validation": "target_9", "held_out": "target_9"}}, "holds the held-out"),
+        ({"env": Ring()}, "a function that makes a new environment"),
+        ({"env": {"factory": lambda tool: Ring(), "kwargs": {"tool": object()}}}, "be recorded"),
         ({"tasks": {"count": 3}}, "tasks.count has no effect"),
         (FOUR_ROOM | {"env": {"kind": "random_walk"}}, "needs env=four_room"),
-        ({"experiment": "reacher_dqn"}, "train.py's files"),
-        ({"returns": {"name": "n_step"}}, "needs returns.n"),
+        ({"experiment": "nothing"}, "no experiment=nothing.*reacher_dqn"),
+        ({"returns": {"name": "n_step", "lam": 1}}, "takes no returns.lam"),
         ({"agent": {"kind": "sfdqn", "blend_neighbours": 3}}, "without blends"),
         ({"features": {"kind": "learned"}, "tasks": {"sampling": [1, 1, 1, 0]}}, "every task's"),
         ({"device": "cuda:63"}, "device=cuda:63"),

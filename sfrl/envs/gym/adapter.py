@@ -47,6 +47,11 @@ class GymnasiumSettings(EnvSettings):
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         return GymnasiumBatch(self, seeds, time_limit or self.time_limit)
 
+    def module(self) -> str:
+        with self.make(self.time_limit) as env:
+            kind = type(env.unwrapped)
+        return kind.__module__
+
     def evaluation_steps(self) -> int:
         with closing(self.make(self.time_limit)) as env:
             return own_time_limit(env) or UNLIMITED_EVALUATION_STEPS

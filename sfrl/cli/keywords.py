@@ -1,0 +1,89 @@
+"""The keywords of `sfrl.train` as a request: an experiment, with overrides."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from sfrl.cli.composition import CONF, CONFIG_ERRORS, compose, has_file, implied_experiment
+from sfrl.core.errors import SfrlError
+from sfrl.core.settings import Settings
+from sfrl.runs.config import TAGS, flatten
+from sfrl.runs.request import TrainRequest
+
+
+def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest:
+    """Merged here and not by OmegaConf, which cannot hold a class, a function or an array."""
+    given = {key: _plain(value) for key, value in keywords.items() if key != "stated"}
+    choices = {group: given.pop(group) for group in TAGS if isinstance(given.get(group), str)}
+    if given.get("env") is not None:
+        given["env"] = _env_group(given["env"])
+    kinds = {group: _kind(given, group) for group in TAGS}
+    named = kinds | choices
+    name = experiment or implied_experiment(named["env"], named["agent"])
+
+    preset = _preset({"experiment": name} | choices)
+    if replaced := {g: kind for g, kind in kinds.items() if kind not in (None, _kind(preset, g))}:
+        with_files = {group: kind for group, kind in replaced.items() if has_file(group, str(kind))}
+        preset = _preset({"experiment": name} | choices | with_files)
+        preset |= {group: {} for group in replaced if group not in with_files}
+    for group in {*replaced, *choices} & {"env", "agent", "features"}:
+        if kind := _kind(preset, group):  # the experiment may set keys that this kind lacks
+            known = _preset({group: kind})[group]
+            preset[group] = {key: x for key, x in preset[group].items() if key in known}
+    if (given.get("env") or {}).get("factory") and preset["env"].get("id"):
+        preset["env"] |= {
+            "id": None,
+            "kwargs": {},
+        }  # those of the environment that it replaces
+
+    keys = [*flatten(given), *(f"{group}.{TAGS[group]}" for group in choices)]
+    keys += ["experiment"] * (experiment is not None)
+    return TrainRequest(_merged(preset, given), keys, choices)
+
+
+def _plain(value: Any) -> Any:
+    if OmegaConf.is_config(value):
+        return OmegaConf.to_container(value, resolve=True)
+    if isinstance(value, Settings):
+        keys = value.model_fields_set | {"kind"}
+        return {key: _plain(x) for key, x in value if key in keys}
+    if isinstance(value, Mapping):
+        return {key: _plain(x) for key, x in value.items()}
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _env_group(env: Any) -> dict[str, Any]:
+    if callable(env):
+        env = {"factory": env}
+    if not isinstance(env, dict):
+        raise SfrlError(
+            f"env is a {type(env).__name__}, and must be a dict of settings or a function that "
+            "makes a new environment on every call, such as `lambda: MyEnv()`"
+        )
+    return {"kind": "gymnasium"} | env if env.keys() & {"id", "factory"} else env
+
+
+def _kind(tree: dict[str, Any], group: str) -> Any:
+    values = tree.get(group) or {}
+    if not isinstance(values, dict):
+        raise SfrlError(f"{group}={values!r} must be a dict of settings, or a name")
+    return values.get(TAGS[group])
+
+
+def _preset(choices: dict[str, Any]) -> dict[str, Any]:
+    for group, option in choices.items():
+        if not has_file(group, option):
+            known = ", ".join(sorted(path.stem for path in (CONF / group).glob("*.yaml")))
+            raise SfrlError(f"there is no {group}={option}. Choose from {known}.")
+    try:
+        return compose([f"{group}={option}" for group, option in choices.items()])
+    except CONFIG_ERRORS as error:
+        raise SfrlError(str(error)) from error
+
+
+def _merged(preset: Any, given: Any) -> Any:
+    if not (isinstance(preset, dict) and isinstance(given, dict)):
+        return given
+    return preset | {key: _merged(preset.get(key), value) for key, value in given.items()}
