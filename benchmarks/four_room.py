@@ -175,7 +175,7 @@ def draw_paths() -> None:
     policy = LinearPolicy(settings(overrides), part(state, "policy"), run=0)
     weights = np.array([[0, 0, 0, 1], [1, -0.3, -0.3, 1], [-0.3, 1, -0.3, 1], [-0.3, -0.3, 1, 1]])
     arena = Arena(FourRoomSettings(), GAMMA, episodes=1, steps=300, epsilon=0.03, seed=0)
-    paths = arena.play(len(weights), lambda env, obs, playing: policy.act(obs, weights)).paths
+    paths = arena.play(len(weights), lambda env, obs, at: policy.act(obs, weights[at])).paths
     figure = paths_figure(weights, [path[:, :2] for path in paths])
     figure.savefig(DOCS / "images/four_room_paths.png", dpi=80)
 

@@ -13,7 +13,15 @@ env: {factory: null}  # module:name, for a run whose environment came from a fun
 
 # null keeps what the run was trained with.
 tasks: {train: null, validation: null, held_out: null}
-eval: {episodes: null, steps: null, epsilon: null, seed: null, gpi: null, fit_samples: null}
+eval:
+  episodes: null
+  steps: null
+  epsilon: null
+  seed: null
+  gpi: null
+  fit_samples: null
+  weights: null
+  reference_point: null
 
 hydra:
   help:

@@ -15,21 +15,27 @@ class TaskFit(NamedTuple):
 def fit_weights(features: Array, reward: Array, ridge: float = 0.0) -> TaskFit:
     """Minimise mean((φ·w − r)²) + ridge · ‖w‖², for φ [sample, feature] and r [sample].
 
-    R² is leave-one-out, so a fit that only memorises a few samples does not look good.
+    Without a ridge, the features' units do not change the fitted rewards. R² is leave-one-out, so
+    a fit that only memorises a few samples does not look good. Rewards that are all 0 have none.
     """
     features, reward = features.astype(np.float64), reward.astype(np.float64)
-    left, singular, right = np.linalg.svd(features, full_matrices=False)
+    samples, width = features.shape
+    rows = np.vstack([features, np.sqrt(ridge * samples) * np.eye(width)]) if ridge else features
+    sizes = np.linalg.norm(rows, axis=0)
+    sizes[sizes == 0] = np.inf  # a feature that never fires gets the weight 0
+    left, singular, right = np.linalg.svd(rows / sizes, full_matrices=False)
     # Features arrive as float32: directions below that precision are rounding noise.
     rank = np.count_nonzero(singular > 1e-6 * singular[0])
-    left, singular, right = left[:, :rank], singular[:rank], right[:rank]
-    shrinkage = singular**2 / (singular**2 + ridge * len(reward))
-    w = right.T @ (shrinkage / singular * (left.T @ reward))
+    left, singular, right = left[:samples, :rank], singular[:rank], right[:rank]
+    w = right.T @ (left.T @ reward / singular) / sizes
+    if not reward.any():
+        return TaskFit(w, np.nan)
 
-    leverage = left**2 @ shrinkage
+    leverage = (left**2).sum(1)
     error = reward - features @ w
     # A sample that alone fixes a direction is predicted as 0 by all the others.
     alone = leverage > 1 - 1e-9
     left_out = np.where(alone, reward, error / np.where(alone, 1, 1 - leverage))
     # A constant reward has no variance, so its size stands in.
-    spread = reward.var() if np.ptp(reward) > 0 else np.mean(reward**2) or 1.0
+    spread = reward.var() if np.ptp(reward) > 0 else np.mean(reward**2)
     return TaskFit(w, float(1 - np.mean(left_out**2) / spread))

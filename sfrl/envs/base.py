@@ -1,14 +1,17 @@
 """The batched-environment interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from sfrl.core.settings import Settings
 from sfrl.core.spec import Spec as Spec
 from sfrl.core.state import Array, State
+
+T = TypeVar("T")
 
 
 class Step(NamedTuple):
@@ -68,21 +71,69 @@ class BatchEnv(ABC):
         self.close()
 
 
+class Episodes:
+    """Plays one episode per seed, as often as it is asked to: what evaluation needs."""
+
+    capacity = 2**62
+    """The most seeds to start at once."""
+
+    def __init__(self, build: Callable[[Sequence[int]], BatchEnv]) -> None:
+        self._build = build
+        self.env: BatchEnv | None = None
+
+    def start(self, seeds: Sequence[int]) -> Array:
+        """The first observations [env, obs]."""
+        self.close()
+        self.env, self._count = self._build(seeds), len(seeds)
+        return self.env.reset()
+
+    def step(self, copies: Array, actions: Array) -> Step:
+        """One transition of those copies [n] whose episodes have not ended."""
+        assert self.env
+        if len(copies) == self._count:
+            return self.env.step(actions)
+        padded = np.zeros(self._count, np.int64)
+        padded[copies] = actions
+        return Step(*(column[copies] for column in self.env.step(padded)))
+
+    def may_be_certain(self) -> bool:
+        """Whether the seed may have no effect on an episode."""
+        return False
+
+    def were_certain(self) -> Array:
+        """[env] whether the episodes since `start` would be the same with any other seed."""
+        return np.zeros(self._count, bool)
+
+    def close(self) -> None:
+        env, self.env = self.env, None
+        if env:
+            env.close()
+
+
 class EnvSettings(Settings):
     """The `env` config group. Importing one never loads its simulator."""
 
-    __slots__ = ("_spec",)  # pydantic neither compares, copies nor pickles a slot
+    __slots__ = ("_found",)  # pydantic neither compares, copies nor pickles a slot
 
     @abstractmethod
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         """One copy per seed. `time_limit` replaces the one for training episodes."""
 
     def spec(self) -> Spec:
-        """Found once for each instance."""
-        if not hasattr(self, "_spec"):
-            object.__setattr__(self, "_spec", self._find_spec())
-        spec: Spec = object.__getattribute__(self, "_spec")
-        return spec
+        return self._once("spec", self._find_spec)
+
+    def episodes(self, time_limit: int, drawn: bool = False) -> Episodes:
+        """With `drawn`, its environment is ready to `render`."""
+        return Episodes(partial(self.build, time_limit=time_limit))
+
+    def _once(self, name: str, find: Callable[[], T]) -> T:
+        """What `find` gave the first time that this instance asked for `name`."""
+        if not hasattr(self, "_found"):
+            object.__setattr__(self, "_found", {})
+        found: dict[str, T] = object.__getattribute__(self, "_found")
+        if name not in found:
+            found[name] = find()
+        return found[name]
 
     def _find_spec(self) -> Spec:
         with self.build([0]) as env:
@@ -107,6 +158,14 @@ class EnvSettings(Settings):
     def has_reference(self, weights: Array) -> Array:
         """[task] whether a scripted controller sets a score's 1, for tasks [task, feature]."""
         return np.zeros(len(weights), bool)
+
+    def has_utility(self) -> bool:
+        """Whether a policy is judged by its utility over drawn weights, for want of a score."""
+        return False
+
+    def front(self, gamma: float) -> Array | None:
+        """The best discounted returns [point, feature] that can be had, where they are known."""
+        return None
 
     def goals(self, weights: Array) -> Array:
         """What a goal-conditioned DQN is told [task, goal] of tasks [task, feature]."""

@@ -11,6 +11,7 @@ from sfrl.core.state import Array
 from sfrl.core.streams import generator
 from sfrl.envs.base import BatchEnv, EnvSettings, Spec
 from sfrl.envs.reacher.arms import ARMS, reacher_spec
+from sfrl.envs.reacher.goals import best_points
 
 STANDARD_TARGETS = (
     *((0.14, 0.0), (-0.14, 0.0), (0.0, 0.14), (0.0, -0.14)),
@@ -58,9 +59,10 @@ class ReacherSettings(EnvSettings):
         return list(feature_names[:TRAINING_TARGETS]), list(feature_names[TRAINING_TARGETS:])
 
     def has_reference(self, weights: Array) -> Array:
-        one_target: Array = (np.count_nonzero(weights, axis=1) == 1) & (weights.sum(1) > 0)
-        return one_target
+        return np.asarray(weights.any(axis=1))
 
     def goals(self, weights: Array) -> Array:
-        goals: Array = weights @ self.target_positions()
-        return goals
+        """The reachable point [task, 2] where φ·w is highest."""
+        targets = self._once("targets", lambda: self.target_positions() @ (1, 1j))
+        points = best_points(ARMS[self.arm], targets, weights)
+        return np.stack([points.real, points.imag], axis=1)

@@ -2,16 +2,19 @@
 
 from functools import cached_property, reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sfrl.core import machine
+from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit
 from sfrl.core.state import Array
 from sfrl.envs.base import EnvSettings
-from sfrl.evaluation.results import Results
-from sfrl.evaluation.rollout import Arena, PolicyController, Samples
+from sfrl.evaluation import utility
+from sfrl.evaluation.controller import PolicyController
+from sfrl.evaluation.results import UTILITY, Results
+from sfrl.evaluation.rollout import Arena, Rollout, Samples
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.policy import Policy
 from sfrl.tasks.library import reward_distances
@@ -19,6 +22,8 @@ from sfrl.tasks.lists import Tasks
 
 MAX_SOURCES = 32
 """With more heads than this, only those nearest to some task are played alone."""
+UTILITY_STEPS = 50_000
+"""The drawn weights get more than one episode each only as far as these steps allow."""
 
 
 class Outcome(NamedTuple):
@@ -49,22 +54,37 @@ class Evaluator:
         self._trained = (fitted_heads or everything.select([])).find(self.tasks)
         steps = settings.steps or env.evaluation_steps()
         self.arena = Arena(env, gamma, settings.episodes, steps, settings.epsilon, settings.seed)
+        self._has_utility = env.has_utility() and settings.weights > 0
+        if settings.reference_point is not None:
+            if not self._has_utility:
+                raise SfrlError("eval.reference_point has no effect where no utility is measured")
+            if len(settings.reference_point) != (width := len(env.spec().feature_names)):
+                raise SfrlError(f"eval.reference_point needs a value for each of {width} features")
+
+    def close(self) -> None:
+        self.arena.close()
 
     def require_memory(self, psi_size: int) -> None:
         """Refuse at once an evaluation that would fail, given the values in one observation's ψ."""
         spec, tasks, arena = self.arena.env.spec(), len(self.tasks), self.arena
-        per_copy = 2048 + 12 * psi_size + 48 * len(spec.feature_names)
-        needed = tasks * (arena.episodes * per_copy + 8 * arena.steps * spec.obs_size)
+        per_copy = 2048 + 12 * psi_size + 32 * len(spec.feature_names)
+        per_episode = 16 * len(spec.feature_names) + 4 * spec.obs_size
+        needed = min(tasks * arena.episodes, arena.stage.capacity) * per_copy
+        needed += tasks * (arena.episodes * per_episode + 8 * arena.steps * spec.obs_size)
         remedy = "eval.episodes, eval.steps or the number of tasks"
         machine.require_memory(needed, machine.free_memory(), "main", remedy)
 
-    def evaluate(self, policy: Policy, explain: bool = False) -> Outcome:
-        """With `explain`, also find out where GPI's result comes from."""
+    def evaluate(self, policy: Policy, explain: bool = False, final: bool = False) -> Outcome:
+        """With `explain`, also find out where GPI's result comes from.
+
+        A `final` evaluation adds what is too slow for every one: utility, and each task's optimum.
+        """
+        overall = {UTILITY: self._utility(policy)} if final and self._has_utility else {}
         if not self.tasks:
             empty: Results = {split: {"return": [], "score": []} for split in self.splits}
-            return Outcome(empty, {split: [] for split in self.splits})
+            return Outcome(empty | overall, {split: [] for split in self.splits})
         weights, r2 = self.weights(policy)
-        controller = self.controller(policy, weights, self.arena.episodes)
+        controller = self.controller(policy, weights)
         rollout = self.arena.play(len(self.tasks), controller)
         returns = np.vecdot(rollout.total, self.tasks.weights)
         measures = {
@@ -75,18 +95,19 @@ class Evaluator:
             "reference_return": self._reference_return,
         }
         measures |= {"r2": r2} if np.isfinite(r2).any() else {}
+        if final and (front := self.arena.env.front(self.arena.gamma)) is not None:
+            measures |= {"optimum": utility.optimum(self.tasks.weights, front)}
         if explain:
-            measures |= {"predicted": controller.predicted}
+            measures |= {"predicted": controller.predicted(rollout.starts)}
             measures |= self._explain(policy, weights, controller) if policy.has_psi else {}
         places = {split: self.tasks.find(tasks) for split, tasks in self.splits.items()}
-        return Outcome(
-            {split: {k: x[at] for k, x in measures.items()} for split, at in places.items()},
-            {split: [rollout.paths[i] for i in at] for split, at in places.items()},
-        )
+        results = {split: {k: x[at] for k, x in measures.items()} for split, at in places.items()}
+        paths = {split: [rollout.paths[i] for i in at] for split, at in places.items()}
+        return Outcome(results | overall, paths)
 
     def weights(self, policy: Policy) -> tuple[Array, Array]:
         """The tasks [task, feature] as the policy is told them, and R² where they were fitted."""
-        if not (self._fit or self._has_fitted_heads or policy.learned_features):
+        if not self._knows_only_rewards(policy):
             return self.tasks.weights, np.full(len(self.tasks), np.nan)
         fits = [self._fit_task(policy, w) for w in self.tasks.weights]
         weights = np.array([fit.w for fit in fits])
@@ -95,11 +116,26 @@ class Evaluator:
             weights[known] = policy.weights[self._trained[known]]
         return weights, np.array([fit.r2 for fit in fits])
 
-    def controller(self, policy: Policy, weights: Array, episodes: int) -> PolicyController:
+    def controller(self, policy: Policy, weights: Array) -> PolicyController:
         if self._settings.gpi:
-            return PolicyController(policy, weights, episodes)
+            return PolicyController(policy, weights)
         nearest = self._distances(policy, weights).argmin(1)
-        return PolicyController(policy, policy.weights[nearest], episodes, nearest)
+        return PolicyController(policy, policy.weights[nearest], nearest)
+
+    def _utility(self, policy: Policy) -> dict[str, Any]:
+        arena, settings = self.arena, self._settings
+        width = len(arena.env.spec().feature_names)
+        told = drawn = utility.drawn_weights(settings.seed, settings.weights, width)
+        if self._knows_only_rewards(policy):
+            told = np.array([self._fit_task(policy, w).w for w in drawn])
+        returns, episodes = arena.sample(len(drawn), self.controller(policy, told), UTILITY_STEPS)
+        random, front = self._random_play.discounted[0], arena.env.front(arena.gamma)
+        reference = np.array(settings.reference_point or utility.default_reference(random, front))
+        measures = utility.utility_measures(drawn, returns, random, front, reference)
+        return measures | {"episodes": episodes}
+
+    def _knows_only_rewards(self, policy: Policy) -> bool:
+        return self._fit or self._has_fitted_heads or policy.learned_features
 
     def _fit_task(self, policy: Policy, w: Array) -> TaskFit:
         obs, action, next_obs, features = self._samples
@@ -121,13 +157,13 @@ class Evaluator:
         if len(heads) > MAX_SOURCES:
             heads = np.unique(distances.argmin(1))
         # A source policy plays the same way whatever the task, so one rollout serves them all.
-        alone = PolicyController(policy, policy.weights[heads], self.arena.episodes, heads)
+        alone = PolicyController(policy, policy.weights[heads], heads)
         returns = np.full(distances.shape, np.nan)
         returns[:, heads] = self.tasks.weights @ self.arena.play(len(heads), alone).total.T
         return {
             "source_return": returns,
             "source_score": self._score(returns.T).T,
-            "followed": controller.followed / controller.followed.sum(1, keepdims=True),
+            "followed": controller.followed(),
             "reward_distance": distances,
         }
 
@@ -141,9 +177,12 @@ class Evaluator:
         return self.arena.random_play(self._settings.fit_samples)
 
     @cached_property
+    def _random_play(self) -> Rollout:
+        return self.arena.play(1, lambda env, obs, groups: np.zeros(len(obs), int), epsilon=1)
+
+    @cached_property
     def _random_return(self) -> Array:
-        rollout = self.arena.play(1, lambda env, obs, playing: np.zeros(len(obs), int), epsilon=1)
-        returns: Array = self.tasks.weights @ rollout.total[0]
+        returns: Array = self.tasks.weights @ self._random_play.total[0]
         return returns
 
     @cached_property
@@ -153,9 +192,8 @@ class Evaluator:
         scripted = np.flatnonzero(self.arena.env.has_reference(self.tasks.weights))
         if len(scripted):
             weights = self.tasks.weights[scripted]
-            per_copy = weights.repeat(self.arena.episodes, axis=0)
             rollout = self.arena.play(
-                len(weights), lambda env, obs, playing: env.reference_actions(per_copy)
+                len(weights), lambda env, obs, groups: env.reference_actions(weights[groups])
             )
             returns[scripted] = np.vecdot(rollout.total, weights)
         return returns

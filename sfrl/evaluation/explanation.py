@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sfrl.display.tables import Table, show
-from sfrl.evaluation.results import MEASURES, TITLES, over_runs
+from sfrl.evaluation.results import COLUMNS, TITLES, over_runs
 
 
 def explaining_tables(summary: dict[str, Any], split: str) -> dict[str, Table]:
@@ -19,7 +19,7 @@ def explaining_tables(summary: dict[str, Any], split: str) -> dict[str, Table]:
         rows = [[name, *(values[i] for _, values in columns)] for i, name in enumerate(names)]
         return Table(title, ["task", *(heading for heading, _ in columns)], rows)
 
-    measures = MEASURES | {"predicted": "predicted"}
+    measures = COLUMNS | {"predicted": "predicted"}
     known = [(heading, x) for m, heading in measures.items() if np.isfinite(x := mean(m)).any()]
     tables = {"results": table(title, known)}
     if not heads:

@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from sfrl.display import reacher
 from sfrl.display.curves import Curve, learning_curves
+from sfrl.display.front import front_figure
 from sfrl.display.traces import study_figure
 from sfrl.envs.base import EnvSettings
+from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.reacher.arms import ARMS
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.evaluation.evaluator import Outcome
-from sfrl.evaluation.results import Row, over_runs
+from sfrl.evaluation.results import UTILITY, Row, over_runs
 from sfrl.linear.settings import StudySettings
 from sfrl.tasks.lists import Tasks
 
@@ -49,8 +51,21 @@ def curve_figures(rows: Sequence[Row]) -> dict[str, Figure]:
     return {"learning_curves": learning_curves(panels)} if panels else {}
 
 
+def outcome_figures(
+    env: EnvSettings, splits: dict[str, Tasks], outcome: Outcome
+) -> dict[str, Figure]:
+    """What one evaluation shows: paths, and the front where utility was measured."""
+    figures = path_figures(env, splits, outcome)
+    if utility := outcome.results.get(UTILITY):
+        names = env.spec().feature_names
+        figures["front"] = front_figure(utility["returns"], utility.get("front"), names)
+    return figures
+
+
 def path_figures(env: EnvSettings, splits: dict[str, Tasks], outcome: Outcome) -> dict[str, Figure]:
     """Each task's path in its first episode, where the environment can be drawn."""
+    if isinstance(env, GymnasiumSettings):
+        return {}
     positions = env.build([0]).positions
     paths = {
         title: [

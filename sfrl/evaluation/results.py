@@ -8,17 +8,31 @@ import numpy as np
 from sfrl.display.tables import Table
 
 Results = dict[str, dict[str, Any]]
-"""One run's {split: {measure: one value per task}}."""
+"""One run's {split: {measure: one value per task}}, and {UTILITY: {measure: value}}."""
 
 Row = dict[str, Any]
 """One line of metrics.jsonl: `step`, `seed`, and numbers by name."""
 
-MEASURES = {
+MEASURES = ("return", "score", "error", "discounted", "r2")
+COLUMNS = {
     "return": "return",
+    "random_return": "random play",
     "score": "score",
     "error": "error",
     "discounted": "discounted",
+    "optimum": "optimum",
     "r2": "fit R²",
+}
+"""The measures, each beside what it is to be compared with."""
+UTILITY = "utility"
+UTILITY_MEASURES = {
+    "expected": "expected utility",
+    "random": "random play's",
+    "optimum": "the optimum",
+    "share": "share of the optimum",
+    "worst_loss": "worst loss",
+    "hypervolume": "hypervolume",
+    "front_hypervolume": "the front's hypervolume",
 }
 MAX_TASK_METRICS = 64
 TITLES = {
@@ -36,7 +50,8 @@ def mean_of_known(values: Iterable[float | None]) -> float | None:
 
 def as_metrics(results: Results) -> dict[str, float]:
     """`SPLIT/MEASURE_mean`, and `SPLIT/MEASURE/TASK` for the returns and scores of a few tasks."""
-    metrics = {}
+    utility = results.get(UTILITY, {})
+    metrics = {f"{UTILITY}/{name}": utility[name] for name in UTILITY_MEASURES if name in utility}
     for split, measures in results.items():
         for measure in MEASURES:
             if (mean := mean_of_known(measures.get(measure, ()))) is not None:
@@ -75,7 +90,7 @@ def summary_tables(summary: dict[str, Any]) -> list[Table]:
     for split in shown_splits(names):
         columns = {
             heading: values.mean(0)
-            for measure, heading in MEASURES.items()
+            for measure, heading in COLUMNS.items()
             if np.isfinite(values := over_runs(summary, split, measure)).any()
         }
         rows = [[name, *(c[i] for c in columns.values())] for i, name in enumerate(names[split])]
@@ -83,4 +98,16 @@ def summary_tables(summary: dict[str, Any]) -> list[Table]:
         runs = len(summary["runs"])
         title = TITLES[split] + (f", mean of {runs} seeds" if runs > 1 else "")
         tables.append(Table(title, ["task", *columns], rows, footer))
-    return tables
+    return tables + utility_tables(summary)
+
+
+def utility_tables(summary: dict[str, Any]) -> list[Table]:
+    """One table with the mean over seeds, or none if no utility was measured."""
+    runs = [run[UTILITY] for run in summary["runs"] if UTILITY in run]
+    if not runs:
+        return []
+    means = {text: mean_of_known(u.get(m) for u in runs) for m, text in UTILITY_MEASURES.items()}
+    rows = [[text, mean] for text, mean in means.items() if mean is not None]
+    title = f"Discounted return over {len(runs[0]['weights'])} drawn weights"
+    title += f", mean of {len(runs)} seeds" if len(runs) > 1 else ""
+    return [Table(title, ["measure", "value"], rows)]

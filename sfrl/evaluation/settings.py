@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from sfrl.core.settings import Count, Fraction, Settings, Whole
+from sfrl.core.settings import MAX_TASKS, Count, Fraction, Settings, Whole
 
 
 class EvalSettings(Settings):
@@ -17,3 +17,7 @@ class EvalSettings(Settings):
     """If false, a task is played by the nearest source task's own policy."""
     fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
     """Transitions of random play, whose rewards a task's w is fitted to where it must be."""
+    weights: int = Field(default=100, ge=0, le=MAX_TASKS)
+    """Test weights drawn from the simplex, for a Gymnasium environment's expected utility."""
+    reference_point: tuple[float, ...] | None = None
+    """The corner that hypervolume is measured from: a discounted return for each feature."""

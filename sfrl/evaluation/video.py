@@ -1,5 +1,6 @@
 """A film of a policy at play."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,16 +16,17 @@ def record_video(path: Path, evaluator: Evaluator, policy: Policy) -> None:
     """The start of one episode of each task, one after another."""
     import imageio.v2 as imageio
 
-    arena = replace(evaluator.arena, episodes=1, steps=min(evaluator.arena.steps, VIDEO_STEPS))
+    steps = min(evaluator.arena.steps, VIDEO_STEPS)
+    arena = replace(evaluator.arena, episodes=1, steps=steps, drawn=True)
     told = evaluator.weights(policy)[0][:VIDEO_TASKS]
-    with imageio.get_writer(path, fps=VIDEO_FPS, macro_block_size=2) as video:
+    with closing(arena), imageio.get_writer(path, fps=VIDEO_FPS, macro_block_size=2) as video:
 
         def film(w: Array, true_w: Array) -> None:
-            controller = evaluator.controller(policy, w[None], episodes=1)
+            controller = evaluator.controller(policy, w[None])
 
-            def filming(env: BatchEnv, obs: Array, playing: Array) -> Array:
+            def filming(env: BatchEnv, obs: Array, groups: Array) -> Array:
                 video.append_data(env.render(0, true_w))
-                return controller(env, obs, playing)
+                return controller(env, obs, groups)
 
             arena.play(1, filming)
 

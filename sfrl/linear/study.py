@@ -94,9 +94,10 @@ class StudyRun:
 
     def restore(self, state: State) -> None:
         self._step = int(state["step"])
-        self._env.restore(part(state, "env"))
         for name, x in self._arrays().items():
             x[:] = state[name]
+        if (obs := self._env.restore(part(state, "env"))) is not None:
+            self._x, self._episode_begins[:] = self._encode(obs), True
         for index, grid in enumerate(self.grids):
             grid.restore(part(state, str(index)))
 

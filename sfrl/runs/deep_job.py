@@ -75,13 +75,17 @@ class DeepJob(Job):
         if config.library.source and not state:
             inherit(self.trainer, library.read_source(config.library.source).state)
 
+    def close(self) -> None:
+        self.evaluator.close()
+
     @staticmethod
     def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
         assert isinstance(config.agent, DeepSettings)
         return build_policy(config.agent, config.features, state, run, device)
 
     def evaluate(self, run: int) -> Outcome:
-        return self.evaluator.evaluate(self.trainer.policy(run))
+        done, total = self.work()
+        return self.evaluator.evaluate(self.trainer.policy(run), final=done == total)
 
     def work(self) -> tuple[int, int]:
         """An update on stored replay counts as a step of the copies."""
@@ -98,6 +102,6 @@ class DeepJob(Job):
     def figures(
         self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
     ) -> "dict[str, Figure]":
-        from sfrl.evaluation.figures import curve_figures, path_figures
+        from sfrl.evaluation.figures import curve_figures, outcome_figures
 
-        return curve_figures(rows) | path_figures(self.config.env, self.splits, first_run)
+        return curve_figures(rows) | outcome_figures(self.config.env, self.splits, first_run)

@@ -1,6 +1,7 @@
 """What evaluate.py does: a trained run on any tasks, and where GPI's result comes from."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 from pydantic import Field
@@ -10,7 +11,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.envs.gym.factory import FactoryField
 from sfrl.evaluation.explanation import explaining_tables
-from sfrl.evaluation.results import shown_splits
+from sfrl.evaluation.results import shown_splits, utility_tables
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.video import record_video
 from sfrl.policy import Policy
@@ -66,7 +67,8 @@ def inspect(request: Request, console: Console) -> Path:
     evaluator = config.evaluator(splits, request.fit)
     evaluator.require_memory(policies[0].weights.size * policies[0].actions)
 
-    outcomes = [evaluator.evaluate(policy, explain=True) for policy in policies]
+    with closing(evaluator):
+        outcomes = [evaluator.evaluate(policy, explain=True, final=True) for policy in policies]
     summary = plain(
         {
             "steps": trained.record["step"],
@@ -80,7 +82,7 @@ def inspect(request: Request, console: Console) -> Path:
             ],
         }
     )
-    from sfrl.evaluation.figures import path_figures
+    from sfrl.evaluation.figures import outcome_figures
 
     folder = new_folder(parent)
     write_json(folder / "summary.json", summary)
@@ -97,7 +99,10 @@ def inspect(request: Request, console: Console) -> Path:
             table.write_csv(folder / f"{split}_{name}.csv")
             if len(table.headings) <= 2 + MAX_SOURCE_COLUMNS or name != "sources":
                 console.print(table)
-    save_figures(folder, path_figures(config.env, splits, outcomes[0]))
+    for table in utility_tables(summary):
+        table.write_csv(folder / "utility.csv")
+        console.print(table)
+    save_figures(folder, outcome_figures(config.env, splits, outcomes[0]))
     if request.video:
         record_video(folder / "video.mp4", evaluator, policies[0])
     console.print(f"The results are in {folder}", soft_wrap=True)

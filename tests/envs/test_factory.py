@@ -73,7 +73,7 @@ def test_a_time_limit_replaces_the_factorys_own(own, limit, expected):
 def test_a_factory_that_returns_one_instance_is_refused():
     only = Still()
     with pytest.raises(SfrlError, match="same environment twice"):
-        GymnasiumSettings(factory=lambda: TimeLimit(only, 3)).spec()
+        GymnasiumSettings(factory=lambda: TimeLimit(only, 3)).build([0])
 
 
 def test_the_spec_is_found_once_and_never_follows_a_copy():

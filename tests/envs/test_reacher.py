@@ -92,3 +92,32 @@ def test_the_reference_reaches_any_layout(arm):
     targets = np.array(tuning_layout(3)) * ARMS[arm].reach / 0.24
     _, reference = baselines(ReacherSettings(arm=arm, targets=targets), 2)
     assert reference.min() > 490
+
+
+def test_a_goal_is_the_reachable_point_where_the_reward_is_highest():
+    settings, one = ReacherSettings(), np.eye(12)
+    targets = settings.target_positions()
+    np.testing.assert_array_equal(settings.goals(one), targets)
+    named = np.array([-one[0], 2 * one[0], one[0] + one[2], one[0] + one[1]])
+    np.testing.assert_allclose(
+        settings.goals(named)[:3], [[-0.24, 0], [0.14, 0], [0.07] * 2], 0, 1e-4
+    )
+    assert np.linalg.norm(settings.goals(named)[3]) > 0.04  # the elbow cannot fold to the origin
+
+    random = np.random.default_rng(0)
+    weights = random.normal(size=(40, 12))
+    points = random.uniform(0.042, 0.24, 20_000) * np.exp(2j * np.pi * random.random(20_000))
+    goals, sampled = (
+        -np.abs(x[:, None] - targets @ (1, 1j)) for x in (settings.goals(weights) @ (1, 1j), points)
+    )
+    assert (np.vecdot(goals, weights) > (sampled @ weights.T).max(0) - 1e-3).all()
+
+
+def test_the_reference_reaches_the_goal_of_any_task():
+    settings, weights = ReacherSettings(), np.random.default_rng(1).normal(size=(12, 12))
+    env = settings.build(range(12), time_limit=1000)
+    env.reset()
+    for _ in range(150):
+        obs = env.step(env.reference_actions(weights)).obs
+    assert settings.has_reference(weights).all()
+    assert np.linalg.norm(env.positions(obs) - settings.goals(weights), axis=1).max() < 0.015

@@ -12,6 +12,7 @@ from sfrl.core.state import Array, State
 from sfrl.core.streams import generator
 from sfrl.envs.base import BatchEnv, Step
 from sfrl.envs.reacher.arms import TORQUES, Arm, reacher_spec
+from sfrl.envs.reacher.goals import best_points
 
 SIMULATIONS_PER_THREAD = 512  # with fewer, waking a thread costs more than it saves
 
@@ -67,7 +68,8 @@ class Reacher(BatchEnv):
         self._episode, self._elapsed = state["clock"].tolist()
 
     def reference_actions(self, weights: Array) -> Array:
-        return self._arm.control(self._angles, self._speeds, self._targets[weights.argmax(1)])
+        goals = best_points(self._arm, self._targets, weights)
+        return self._arm.control(self._angles, self._speeds, goals)
 
     def positions(self, obs: Array) -> Array:
         tip = self._arm.fingertip(obs)

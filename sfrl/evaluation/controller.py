@@ -1,0 +1,44 @@
+"""A policy as the player of evaluation episodes."""
+
+import numpy as np
+
+from sfrl.core.state import Array
+from sfrl.envs.base import BatchEnv
+from sfrl.policy import Policy
+
+
+class PolicyController:
+    """Plays one task of `weights` [group, feature] per group: by GPI, or by one of `heads` each."""
+
+    def __init__(self, policy: Policy, weights: Array, heads: Array | None = None) -> None:
+        self._policy, self._weights, self._heads = policy, weights.astype(np.float32), heads
+        self._followed: Array | None = None
+
+    def __call__(self, env: BatchEnv, obs: Array, groups: Array) -> Array:
+        q = self._policy.q(obs, self._weights[groups])
+        if self._followed is None:
+            self._followed = np.zeros((len(self._weights), q.shape[1]))
+        if self._heads is None:
+            actions = self._policy.choose(q)
+            heads = q[np.arange(len(q)), :, actions].argmax(1)
+        else:
+            heads = self._heads[groups]
+            actions = q[np.arange(len(q)), heads].argmax(1)
+        np.add.at(self._followed, (groups, heads), 1)
+        return actions
+
+    def followed(self) -> Array:
+        """[group, head] the share of the steps so far on which each head gave the action."""
+        assert self._followed is not None
+        shares: Array = self._followed / self._followed.sum(1, keepdims=True)
+        return shares
+
+    def predicted(self, starts: Array) -> Array:
+        """[group] the discounted return that it expects from `starts` [group, episode, obs]."""
+        values = []
+        for obs in starts.transpose(1, 0, 2):
+            q = self._policy.q(obs, self._weights)
+            if self._heads is not None:
+                q = np.take_along_axis(q, self._heads[:, None, None], 1)
+            values.append(q.max((1, 2)))
+        return np.asarray(np.mean(values, axis=0, dtype=float))
