@@ -16,6 +16,7 @@ from sfrl.core.settings import Settings
 
 ASSIGNMENT = re.compile(r"([+]{0,2})([\w./]+)=(.*)", re.DOTALL)
 ATOM = re.compile(r"""'[^']*'|"[^"]*"|\$\{[^}]*\}|[^\[\]{},:\s][^\[\]{},:]*(?<!\s)""")
+CALL = re.compile(r"\w+\s*\(")
 SWEEP_FUNCTION = re.compile(r"(choice|glob|range|sort|shuffle|tag|str)\(.*\)")
 
 
@@ -67,9 +68,7 @@ def _text(value: str) -> str:
     """Hydra's own quotes and escapes still work, and so does null."""
     parsed = _parsed(value)
     is_text = parsed and not parsed.is_sweep_override() and isinstance(parsed.value(), str)
-    if value == "null" or (is_text and value == value.strip() and "(" not in value[1:-1]):
-        return value
-    if is_text and (value[0] in "'\"" or "\\(" in value):
+    if value == "null" or (is_text and value == value.strip() and not CALL.match(value)):
         return value
     return QuotedString(value, Quote.single).with_quotes()
 

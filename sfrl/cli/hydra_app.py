@@ -1,5 +1,7 @@
 """Running a function under Hydra."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -22,6 +24,8 @@ from sfrl.core.settings import Settings
 from sfrl.runs.config import Config, validated
 from sfrl.runs.resolve import resolve
 
+OBJECTS_PER_COLLECTION = 50_000
+
 Task = Callable[[dict[str, Any]], None]
 
 
@@ -35,6 +39,9 @@ def compose_config(*overrides: str) -> Config:
 def run(name: str, settings: type[Settings], task: Task) -> None:
     """Run `task` on conf/NAME.yaml and the command line, whose keys are those of `settings`."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints its own traceback and exits
+    # Or Python searches all of torch's objects for garbage, many times over and again at exit.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     sys.argv[1:] = quoted(sys.argv[1:], settings)
     register_defaults()
     with one_message(*CONFIG_ERRORS):

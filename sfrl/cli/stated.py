@@ -38,7 +38,7 @@ def stated_in_job() -> tuple[set[str], dict[str, str]]:
         if not group.startswith(("hydra/", "logger")) and group != "experiment"
     }
     keys |= {f"{group}.{TAGS[group]}" for group in choices if group in TAGS}
-    return {key for key in keys if key.split(".")[0] not in ("hydra", "run_dir")}, choices
+    return {key for key in keys if key.split(".")[0] != "hydra"}, choices
 
 
 def _overrides(which: str) -> list[str]:

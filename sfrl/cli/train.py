@@ -1,10 +1,12 @@
 """train.py and sfrl-train."""
 
+import os
 import sys
 from functools import partial
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import env_override
 from hydra.types import RunMode
 
 from sfrl.cli import hydra_app
@@ -18,11 +20,17 @@ from sfrl.runs.request import TrainRequest
 
 def _train(tree: dict[str, Any], implied: bool) -> None:
     run_dir, hydra = hydra_app.folder_name(tree.pop("run_dir")), HydraConfig.get()
+    keys, choices = stated_in_job()
+    wandb_id, variables = os.environ.get("WANDB_RUN_ID"), {}
     if hydra.mode == RunMode.MULTIRUN:
         run_dir = hydra.runtime.output_dir
-    keys, choices = stated_in_job()
-    request = TrainRequest(tree, keys - {"experiment"} if implied else keys, choices)
-    training.train(request, run_dir, make_console())
+        variables = {"WANDB_RUN_ID": f"{wandb_id}-job{hydra.job.num}"} if wandb_id else {}
+    elif wandb_id and "WANDB_SWEEP_ID" in os.environ and "run_dir" not in keys:
+        # A trial that is requeued keeps its id, and so finds its checkpoint.
+        run_dir = f"outputs/{os.environ['WANDB_SWEEP_ID']}/{wandb_id}"
+    keys -= {"run_dir", "experiment"} if implied else {"run_dir"}
+    with env_override(variables):
+        training.train(TrainRequest(tree, keys, choices), run_dir, make_console())
 
 
 def main() -> None:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import yaml
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from sfrl.core.errors import SfrlError
 from sfrl.evaluation.results import Row
+from sfrl.runs import lock
 from sfrl.runs.checkpoint import SCRATCH, replacing
 from sfrl.runs.config import Config, saved_config
 from sfrl.runs.versions import versions
@@ -78,17 +79,16 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system drops the lock when its process ends, however that happens."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self._lock).acquire(blocking=False)
+            held = lock.acquire(self._lock)
         except Timeout:
             raise SfrlError(f"another process is already training in {self.path}") from None
         except OSError as error:
             raise SfrlError(
                 f"cannot train in {self.path}: {error}. Choose another run_dir."
             ) from error
-        with lock:
+        with held:
             yield
 
     def read_config(self) -> Config | None:

@@ -1,5 +1,6 @@
 """The training loop, the same for every agent: train, evaluate, record, checkpoint."""
 
+import signal
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -56,6 +57,11 @@ class Loop:
             outcomes = self._outcomes or self._evaluate()
             self._save()
         return outcomes
+
+    @property
+    def preempted(self) -> bool:
+        """Whether a scheduler's signal, and not a user's Ctrl-C, ended `run`."""
+        return self._signals.ended_by not in (None, signal.SIGINT)
 
     def _next_mark(self) -> int:
         every = self._job.config.eval.every or 1

@@ -24,6 +24,7 @@ class DeferredSignals:
 
     def __init__(self) -> None:
         self.pending: list[int] = []
+        self.ended_by: int | None = None
         self._previous: dict[int, Any] = {}
         self._at_once: Callable[[], None] | None = None
 
@@ -61,8 +62,9 @@ class DeferredSignals:
     def deliver(self, message: str) -> None:
         """Stop, unless a launcher has its own handler: submitit requeues the job from there."""
         while self.pending:
-            number = self.pending.pop(0)
+            number = self.ended_by = self.pending.pop(0)
             handler = self._previous[number]
             if not callable(handler) or handler is signal.default_int_handler:
                 raise Stopped(number, message)
             handler(number, None)
+            self.ended_by = None

@@ -130,7 +130,7 @@ def _continue(
         exit_code = int(_all_diverged(summary))
     finally:
         if mirror:
-            mirror.finish(exit_code)
+            mirror.finish(exit_code, loop.preempted)
     return summary
 
 

@@ -108,9 +108,12 @@ class WandbMirror:
             with self._tolerating("missed the figures"):
                 run.log({f"figures/{path.stem}": wandb.Image(str(path)) for path in paths})
 
-    def finish(self, exit_code: int) -> None:
+    def finish(self, exit_code: int, preempted: bool) -> None:
+        """A sweep requeues a trial that was `preempted`."""
         for run in self._runs.values():
             with self._tolerating("did not finish its upload"):
+                if preempted:
+                    run.mark_preempting()
                 run.finish(exit_code)
         if self._runs:
             next_step = max(self._saved["next_step"], self._last_step + 1)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -10,9 +11,13 @@ import sys
 import numpy as np
 import psutil
 import pytest
+import wandb
 import yaml
 
+from sfrl.cli import train
 from sfrl.cli.hydra_app import compose_config
+from sfrl.runs import training
+from sfrl.runs.folder import RunFolder
 from tests.support import QUICK_ARGS, ROOT, command, rows_of, run
 
 SWEEPS = sorted((ROOT / "conf/sweeps").glob("*.yaml"))
@@ -99,6 +104,40 @@ def test_no_row_is_lost_when_the_whole_job_is_killed(tmp_path):
     run("train.py", *arguments, check=True)
     history = [row for _, own, _ in read_back(tmp_path) for row in own]
     assert scores(history) == scores(rows_of(tmp_path))
+
+
+def test_a_preempted_trial_is_marked_and_resumes_when_it_is_requeued(tmp_path, monkeypatch):
+    def preempting(self, rows):
+        append(self, rows)
+        if rows[0]["step"] == 1000:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    append = RunFolder.append_rows
+    monkeypatch.setattr(RunFolder, "append_rows", preempting)
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep1")
+    monkeypatch.setenv("WANDB_RUN_ID", "run1")
+    monkeypatch.setattr(sys, "argv", ["train.py", *QUICK_ARGS])
+    monkeypatch.chdir(tmp_path)
+    try:
+        with pytest.raises(SystemExit, match="143"):
+            train.main()
+        train.main()
+    finally:
+        wandb.teardown()
+    folder = tmp_path / "outputs/sweep1/run1"
+    logs = sorted(folder.glob("wandb/offline-run-*/*.wandb"))
+    assert [any("preempting" in record for record in records(log)) for log in logs] == [True, False]
+    assert [row["step"] for row in rows_of(folder)] == [0, 1000, 2000]
+
+
+def test_jobs_of_a_multirun_get_an_id_each(tmp_path, monkeypatch):
+    ids = []
+    monkeypatch.setattr(training, "train", lambda *_: ids.append(os.environ["WANDB_RUN_ID"]))
+    monkeypatch.setenv("WANDB_RUN_ID", "mine")
+    arguments = ["-m", "seed=0,1", "hydra/launcher=basic", f"run_dir={tmp_path}"]
+    monkeypatch.setattr(sys, "argv", ["train.py", *arguments])
+    train.main()
+    assert ids == ["mine-job0", "mine-job1"]
 
 
 def test_an_outage_does_not_stop_training(tmp_path):
