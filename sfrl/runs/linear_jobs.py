@@ -57,6 +57,9 @@ class TransferJob(Job):
         )
         self._final_policies: State = {}
 
+    def close(self) -> None:
+        self.evaluator.close()
+
     @staticmethod
     def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
         if device.startswith("cuda"):

@@ -20,6 +20,13 @@ class TrainRequest:
     choices: Mapping[str, str] = field(default_factory=dict)
     """The config files that were chosen by name, by group."""
 
+    def __post_init__(self) -> None:
+        """A preset's groups go with its agent, if that was replaced by one that has none."""
+        if agent := AGENTS.get(str(flatten(self.values).get("agent.kind"))):
+            for group in {"returns", "features"} - agent.model_construct().uses:
+                if not self.states(group):
+                    self.values[group] = None
+
     @property
     def stated(self) -> Stated:
         flat = flatten(self.values)
@@ -32,13 +39,7 @@ class TrainRequest:
 
     def config(self) -> Config:
         """Under today's defaults."""
-        values = dict(self.values)
-        if agent := AGENTS.get(str((values.get("agent") or {}).get("kind"))):
-            # A preset's groups go with its agent, if that was replaced by one that has none.
-            for group in {"returns", "features"} - agent.model_construct().uses:
-                if not self.states(group):
-                    values[group] = None
-        return validated(Config, values | {"stated": self.stated})
+        return validated(Config, self.values | {"stated": self.stated})
 
     def over(self, saved: Config, keys: Collection[str]) -> Config:
         """The `saved` config, with this request's values at `keys`."""

@@ -146,9 +146,10 @@ def test_a_launchers_own_handler_runs_after_the_save_and_may_go_on(tmp_path, mon
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_more_steps_extend_a_run_on_its_first_schedule(tmp_path, kind):
+def test_more_steps_extend_a_run_on_its_first_schedule(tmp_path, kind, capsys):
     train(tmp_path / "extended", **kind)
-    train(tmp_path / "extended", **kind, steps=3000)
+    sfrl.train(tmp_path / "extended", **QUICK | kind | {"steps": 3000})
+    assert "saved settings" not in capsys.readouterr().out  # no default has changed
     train(tmp_path / "whole", **kind, steps=3000, schedule_steps=2000)
     assert_same_state(saved_state(tmp_path / "extended"), saved_state(tmp_path / "whole"))
     # A four-room run is evaluated where it ends, so the first end's row holds more.
