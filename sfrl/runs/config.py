@@ -133,10 +133,9 @@ class Config(Settings):
 
     def evaluator(self, splits: dict[str, Tasks] | None = None, fit: bool = False) -> Evaluator:
         """For a resolved config's policies, on its own tasks unless `splits` are given."""
-        own = self.splits()
         from_rewards = self.features is not None and self.features.from_rewards
-        fitted = own["train"] if from_rewards else None
-        return Evaluator(self.env, self.gamma, self.eval, splits or own, fitted, fit)
+        fitted = self.splits()["train"] if from_rewards else None
+        return Evaluator(self.env, self.gamma, self.eval, splits or self.splits(), fitted, fit)
 
     def results_settings(self) -> dict[str, Any]:
         """By dotted key, the settings that say what is computed, and not where or how."""

@@ -29,8 +29,8 @@ class Tasks:
 
     def find(self, others: "Tasks") -> Array:
         """For each of `others`, the first task here with the same weights, or -1."""
-        first = {tuple(w): i for i, w in reversed(list(enumerate(self.weights.tolist())))}
-        return np.array([first.get(tuple(w), -1) for w in others.weights.tolist()], int)
+        first = {_key(w): i for i, w in reversed(list(enumerate(self.weights)))}
+        return np.array([first.get(_key(w), -1) for w in others.weights], int)
 
     def without(self, others: "Tasks") -> "Tasks":
         return self.select(np.flatnonzero(others.find(self) < 0))
@@ -45,6 +45,10 @@ class Tasks:
                 one_hot = np.count_nonzero(w) == 1 and w.sum() == 1
                 entries.append(name if one_hot else w.tolist())
         return entries
+
+
+def _key(w: Array) -> bytes:
+    return (w.astype(float) + 0.0).tobytes()  # adding 0.0 turns -0.0 into 0.0
 
 
 def describe(w: Array, features: Sequence[str]) -> str:
@@ -97,7 +101,9 @@ def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
         if unknown := [name for name in entry if name not in features]:
             known = ", ".join([*features[:20], *["…"] * (len(features) > 20)])
             raise SfrlError(f"{where}: no feature is called {unknown[0]!r}. They are {known}.")
-        entry = [entry.get(name, 0) for name in features]
+        w = np.zeros(len(features))
+        w[[features.index(name) for name in entry]] = _numbers(list(entry.values()), where)
+        return w
     if not isinstance(entry, Sequence | np.ndarray):
         raise SfrlError(
             f"{where} is {entry!r}, but a task is a feature's name or a list of weights. "
@@ -108,9 +114,13 @@ def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
             f"{where} has length {len(entry)}, but needs one weight for each of the "
             f"{len(features)} features"
         )
-    for value in entry:
+    return _numbers(entry, where)
+
+
+def _numbers(values: Sequence[Any] | Array, where: str) -> Array:
+    for value in values:
         if not _is_number(value):
             raise SfrlError(f"{where} holds {value!r}, which is not a number")
         if not -MAX_WEIGHT < value < MAX_WEIGHT:
             raise SfrlError(f"{where} holds {value}: weights must be finite, not NaN or huge")
-    return np.array(entry, float)
+    return np.array(values, float)
