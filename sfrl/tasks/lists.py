@@ -48,7 +48,7 @@ class Tasks:
 
 
 def _key(w: Array) -> bytes:
-    return (w.astype(float) + 0.0).tobytes()  # adding 0.0 turns -0.0 into 0.0
+    return np.asarray(w + 0.0, float).tobytes()  # adding 0.0 turns -0.0 into 0.0
 
 
 def describe(w: Array, features: Sequence[str]) -> str:
