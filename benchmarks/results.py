@@ -142,7 +142,7 @@ def lambda_figure(values):
                 look = {"linestyle": line, "color": colour, "label": f"{name}, {arm} arm"}
                 style.curve(axes, LAMS, curve[..., measure].T, **look)
         axes.set(xlabel="λ", ylabel=label)
-    style.legend(row[1])
+    style.legend(figure)
     figure.savefig(IMAGES / "lambda.png", dpi=100)
 
 

@@ -22,10 +22,24 @@ def main() -> None:
         metavar="DIR",
         help="single-task DQN runs, to add the paper's normalised return",
     )
+    parser.add_argument(
+        "--label",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("GROUP", "NAME"),
+        help="your NAME for a GROUP, given by its automatic name or its folder; may be repeated",
+    )
     arguments = parser.parse_args()
 
     from sfrl.display.tables import make_console
     from sfrl.report.comparison import compare
 
     with one_message():
-        compare(arguments.dirs, arguments.normalise, arguments.out, make_console())
+        compare(
+            arguments.dirs,
+            arguments.normalise,
+            arguments.out,
+            make_console(),
+            dict(arguments.label),
+        )

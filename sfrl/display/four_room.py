@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sfrl.core.state import Array
-from sfrl.display.style import curve, legend, literal, panels
+from sfrl.display import style
 from sfrl.envs.four_room.floor_plan import START_OBS, picture
 
 
@@ -19,17 +19,22 @@ class TransferCurves(NamedTuple):
     within_task: Array  # [run, part] by the end of each equal part of a task, the mean over tasks
 
 
-def transfer_figure(agents: Mapping[str, TransferCurves]) -> Figure:
+def transfer_figure(
+    agents: Mapping[str, TransferCurves], colours: style.Colours | None = None
+) -> Figure:
     """Figure 2 of Barreto et al. (2017), with 95% intervals over the runs."""
-    figure, (across, within) = panels(2, size=(5.5, 4.2))
+    colours = colours or style.colours(agents)
+    figure, (across, within) = style.panels(2, size=(5.5, 4.2))
     for name, curves in agents.items():
         tasks = np.arange(1, curves.task_rewards.shape[1] + 1)
-        curve(across, tasks, curves.task_rewards.cumsum(axis=1) / tasks)
+        look = {"color": colours[name], "label": style.literal(name)}
+        style.curve(across, tasks, curves.task_rewards.cumsum(axis=1) / tasks, **look)
         from_zero = np.pad(curves.within_task, ((0, 0), (1, 0)))
-        curve(within, np.linspace(0, 100, from_zero.shape[1]), from_zero, label=literal(name))
+        style.curve(within, np.linspace(0, 100, from_zero.shape[1]), from_zero, **look)
     across.set(xlabel="tasks trained", ylabel="mean reward per task so far")
     within.set(xlabel="share of a task's transitions (%)", ylabel="reward accumulated in the task")
-    legend(within)
+    across.locator_params("x", integer=True, min_n_ticks=1)
+    style.legend(figure)
     return figure
 
 

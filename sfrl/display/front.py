@@ -16,6 +16,7 @@ FRONT, REACHED = "the environment's front", "reached under drawn weights"
 def front_figure(returns: Array, front: Array | None, features: Sequence[str]) -> Figure:
     """Points [point, feature]: a panel for each pair of up to three features, or else as lines."""
     names = [style.literal(name, 30) for name in features]
+    gap = 0.0
     if len(names) <= 3:
         pairs = list(combinations(range(len(names)), 2))
         figure, row = style.panels(len(pairs))
@@ -32,6 +33,7 @@ def front_figure(returns: Array, front: Array | None, features: Sequence[str]) -
                 lines[0].set_label(label)
         row[0].set_ylabel("discounted return")
         if len(names) <= MAX_NAMED_FEATURES:
-            row[0].set_xticks(range(len(names)), names, rotation=30, ha="right")
-    style.legend(row[0])
+            row[0].set_xticks(range(len(names)), names, rotation=90, fontsize="small")
+            gap = style.KEY_LETTER * max(map(len, names))
+    style.legend(figure, gap)
     return figure

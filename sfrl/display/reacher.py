@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
@@ -18,6 +17,7 @@ def _workspace(axes: Axes, reach: float) -> None:
     axes.add_patch(Circle((0, 0), reach, fill=False, color="0.8", linestyle=":"))
     axes.plot(0, 0, "+", color="0.4")
     axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
+    axes.locator_params(nbins=5)
 
 
 class Path(NamedTuple):
@@ -47,7 +47,7 @@ def fingertip_paths(splits: Mapping[str, Sequence[Path]], targets: Array, reach:
                 fontsize="x-small",
             )
             axes.plot(*points[0], "s", color="0.2", markersize=4)
-        axes.set_title(title)
+        axes.set_title(title, y=1)  # a given height saves measuring every label
     return figure
 
 
@@ -57,28 +57,35 @@ class Transfer(NamedTuple):
     tasks_trained: Array  # [evaluation]
     train: Array  # [seed, evaluation, task]
     held_out: Array  # [seed, evaluation]
-    is_dqn: bool
 
 
-def figure_3(agents: Mapping[str, Transfer], goals: Mapping[str, Array], measure: str) -> Figure:
-    """Barreto et al.'s Figure 3. `goals` are the `train` and `held_out` targets [task, 2]."""
-    figure, (each, held_out, layout) = style.panels(3, (4.8, 4.0))
-    shades = np.linspace(0, 0.6, len(agents)).astype(str)
-    for (label, agent), shade in zip(agents.items(), shades, strict=True):
-        line = {"linestyle": "--" if agent.is_dqn else "-", "linewidth": 1.3}
-        for task in range(agent.train.shape[2]):
-            style.curve(each, agent.tasks_trained, agent.train[..., task], color=f"C{task}", **line)
-        label = style.literal(label)
-        style.curve(held_out, agent.tasks_trained, agent.held_out, color=shade, label=label, **line)
-    each.set(title="(a) Training tasks", xlabel="tasks trained", ylabel=measure)
-    held_out.set(title="(b) Held-out tasks", xlabel="tasks trained", ylabel=measure)
-    style.legend(held_out)
+def figure_3(
+    agents: Mapping[str, Transfer], goals: Mapping[str, Array], measure: str, colours: style.Colours
+) -> Figure:
+    """Barreto et al.'s Figure 3, with a panel for each training task, shaded during its turn.
 
-    layout.scatter(goals["held_out"][:, 0], goals["held_out"][:, 1], color="0.7", s=90)
-    for task, goal in enumerate(goals["train"]):
-        layout.scatter(goal[0], goal[1], color=f"C{task}", s=220)
-        layout.annotate(str(task + 1), goal, ha="center", va="center", color="white")
-    layout.set(
-        title="(c) Targets, held-out in grey", aspect="equal", xlabel="x (m)", ylabel="y (m)"
-    )
+    `goals` are the `train` and `held_out` targets [task, 2], which all the agents share.
+    """
+    figure, (*each, held_out, layout) = style.panels(len(goals["train"]) + 2, (4.4, 3.2))
+    for label, agent in agents.items():
+        look = {"color": colours[label], "label": style.literal(label), "linewidth": 1.3}
+        for task, axes in enumerate(each):
+            style.curve(axes, agent.tasks_trained, agent.train[..., task], **look)
+        style.curve(held_out, agent.tasks_trained, agent.held_out, **look)
+    for task, axes in enumerate(each):
+        axes.axvspan(task, task + 1, color="0.93", zorder=0)
+        axes.set_title(f"Training task {task + 1}")
+    held_out.set_title("Held-out tasks")
+    for axes in (*each, held_out):
+        axes.sharey(held_out)
+        axes.set(xlabel="tasks trained", ylabel=measure, xticks=range(len(each) + 1))
+    held_out.autoscale(axis="y")
+    style.legend(figure)
+
+    layout.scatter(goals["held_out"][:, 0], goals["held_out"][:, 1], color="0.75", s=90)
+    layout.scatter(goals["train"][:, 0], goals["train"][:, 1], color="0.15", s=200)
+    for task, goal in enumerate(goals["train"], 1):
+        layout.annotate(str(task), goal, ha="center", va="center", color="white")
+    layout.margins(0.12)
+    layout.set(title="Targets, held-out in grey", aspect="equal", xlabel="x (m)", ylabel="y (m)")
     return figure

@@ -1,6 +1,7 @@
 """Tables for the terminal and for spreadsheets. Users' names stay text in both."""
 
 import csv
+import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,7 +70,11 @@ class Table:
             table.add_row(*(Text(show(value)) for value in row))
         return table
 
-    def write_csv(self, path: Path) -> None:
+    def as_csv(self) -> bytes:
+        text = io.StringIO(newline="")
+        csv.writer(text).writerows(map(_csv_cell, row) for row in [self.headings, *self.rows])
         # Spreadsheets need the byte-order mark to read UTF-8.
-        with path.open("w", newline="", encoding="utf-8-sig") as file:
-            csv.writer(file).writerows(map(_csv_cell, row) for row in [self.headings, *self.rows])
+        return text.getvalue().encode("utf-8-sig", "backslashreplace")
+
+    def write_csv(self, path: Path) -> None:
+        path.write_bytes(self.as_csv())

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from sfrl.display import reacher
+from sfrl.display import four_room, reacher
 from sfrl.display.curves import Curve, learning_curves
 from sfrl.display.front import front_figure
 from sfrl.display.traces import study_figure
 from sfrl.envs.base import EnvSettings
-from sfrl.envs.gym.adapter import GymnasiumSettings
+from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.reacher.arms import ARMS
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.evaluation.evaluator import Outcome
@@ -35,17 +36,13 @@ def curve(rows: Sequence[Row], name: str) -> Curve | None:
     return Curve(np.array(steps), np.array([by_step[s] for s in steps]).T) if steps else None
 
 
-def main_curve(rows: Sequence[Row], split: str) -> tuple[str, Curve] | None:
-    """A split's score if it has one, and else its return or error."""
-    curves = ((m, curve(rows, f"{split}/{m}_mean")) for m in ("score", "return", "error"))
-    return next(((measure, found) for measure, found in curves if found), None)
-
-
 def curve_figures(rows: Sequence[Row]) -> dict[str, Figure]:
     panels: dict[str, dict[str, Curve]] = defaultdict(dict)
     for split, label in SHOWN_SPLITS.items():
-        if found := main_curve(rows, split):
-            panels[found[0]][label] = found[1]
+        for measure in ("score", "return", "error"):
+            if found := curve(rows, f"{split}/{measure}_mean"):
+                panels[measure][label] = found
+                break
     if loss := curve(rows, "loss/td"):
         panels["TD loss"]["loss"] = loss
     return {"learning_curves": learning_curves(panels)} if panels else {}
@@ -62,40 +59,51 @@ def outcome_figures(
     return figures
 
 
+@singledispatch
 def path_figures(env: EnvSettings, splits: dict[str, Tasks], outcome: Outcome) -> dict[str, Figure]:
-    """Each task's path in its first episode, where the environment can be drawn."""
-    if isinstance(env, GymnasiumSettings):
-        return {}
-    positions = env.build([0]).positions
-    paths = {
-        title: [
-            reacher.Path(name, w, points)
-            for name, w, obs in zip(tasks.names, tasks.weights, outcome.paths[split], strict=True)
-            if (points := positions(obs)) is not None
-        ]
-        for split, title in SHOWN_SPLITS.items()
-        if (tasks := splits[split])
-    }
-    if not any(paths.values()):
-        return {}
-    if isinstance(env, ReacherSettings):
-        targets, reach = env.target_positions(), ARMS[env.arm].reach
-        return {"paths": reacher.fingertip_paths(paths, targets, reach)}
-    from sfrl.display.four_room import paths_figure
+    """Each task's path in its first episode, for the environments that register a picture."""
+    return {}
 
-    _, weights, lines = zip(*[p for own in paths.values() for p in own][:MAX_ROOMS], strict=True)
-    return {"paths": paths_figure(np.array(weights), lines)}
+
+@path_figures.register
+def _(env: ReacherSettings, splits: dict[str, Tasks], outcome: Outcome) -> dict[str, Figure]:
+    paths, targets = _paths(env, splits, outcome), env.target_positions()
+    return {"paths": reacher.fingertip_paths(paths, targets, ARMS[env.arm].reach)} if paths else {}
+
+
+@path_figures.register
+def _(env: FourRoomSettings, splits: dict[str, Tasks], outcome: Outcome) -> dict[str, Figure]:
+    paths = [path for own in _paths(env, splits, outcome).values() for path in own][:MAX_ROOMS]
+    weights, lines = np.array([path.w for path in paths]), [path.points for path in paths]
+    return {"paths": four_room.paths_figure(weights, lines)} if paths else {}
+
+
+def _paths(
+    env: EnvSettings, splits: dict[str, Tasks], outcome: Outcome
+) -> dict[str, list[reacher.Path]]:
+    with env.build([0]) as copy:
+        return {
+            title: [
+                reacher.Path(name, w, points)
+                for name, w, obs in zip(
+                    tasks.names, tasks.weights, outcome.paths[split], strict=True
+                )
+                if (points := copy.positions(obs)) is not None
+            ]
+            for split, title in SHOWN_SPLITS.items()
+            if (tasks := splits[split])
+        }
 
 
 def transfer_figures(summaries: dict[str, dict[str, Any]]) -> dict[str, Figure]:
     """The paper's Figure 2, from four-room summaries by label."""
-    from sfrl.display.four_room import TransferCurves, transfer_figure
-
     agents = {
-        label: TransferCurves(*(over_runs(summary, "train", m) for m in ("return", "within_task")))
+        label: four_room.TransferCurves(
+            *(over_runs(summary, "train", m) for m in ("return", "within_task"))
+        )
         for label, summary in summaries.items()
     }
-    return {"figure_2": transfer_figure(agents)} if agents else {}
+    return {"figure_2": four_room.transfer_figure(agents)} if agents else {}
 
 
 def study_figures(agent: StudySettings, summary: dict[str, Any]) -> dict[str, Figure]:

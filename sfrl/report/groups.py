@@ -1,100 +1,79 @@
 """Finished runs, grouped by what differs in their configs."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sfrl.core.errors import SfrlError
-from sfrl.evaluation.results import Row
+from sfrl.core.state import Array
+from sfrl.evaluation.results import UTILITY, Row
+from sfrl.report.finding import Finished, Notify, find_runs
 from sfrl.runs.config import Config
-from sfrl.runs.folder import RunFolder
 
 SAME_GROUP = ("seed", "runs", "eval.every")
 """Runs that differ only in these are more seeds of the same thing."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
     config: Config
-    folder: Path  # the first of them
-    label: str = ""
-    summary: dict[str, Any] = field(default_factory=dict)
-    """As summary.json, with the runs of all the group's folders."""
-    rows: list[Row] = field(default_factory=list)
+    settings: dict[str, Any]
+    """By dotted key, what its runs have in common."""
+    members: list[Finished] = field(default_factory=list)
+    """Each without the seeds that an earlier one has."""
+
+    @property
+    def runs(self) -> list[dict[str, Any]]:
+        return [run for member in self.members for run in member.summary["runs"]]
+
+    @property
+    def diverged(self) -> int:
+        return sum(run["diverged"] for run in self.runs)
+
+    @cached_property
+    def tasks(self) -> dict[str, list[str]]:
+        """Each split's names. A four-room run that stopped early lists only the tasks it began."""
+        listed: list[dict[str, list[str]]] = [member.summary["tasks"] for member in self.members]
+        drawn = {UTILITY: ["drawn weights"]} if any(UTILITY in run for run in self.runs) else {}
+        return max(listed, key=lambda own: len(own["train"])) | drawn
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """Without those of folders that stopped early, which would end the others' curves."""
+        recorded = [member for member in self.members if member.rows]
+        whole = [m for m in recorded if not all(run["diverged"] for run in m.summary["runs"])]
+        return [row for member in whole or recorded for row in member.rows]
+
+    def values(self, split: str, measure: str) -> Array:
+        """[seed, task], with NaN where there is none."""
+        values = np.full((len(self.runs), len(self.tasks.get(split, ()))), np.nan)
+        for row, run in zip(values, self.runs, strict=True):
+            own = np.array(run.get(split, {}).get(measure, []), float, ndmin=1)
+            if own.size and measure == "return":
+                row[:] = 0  # as in a folder whose other seeds go on, a frozen one collects no more
+            row[: len(own)] = own
+        return values
 
 
-def read_groups(dirs: Sequence[Path], notify: Callable[[str], None]) -> list[Group]:
+def read_groups(dirs: Sequence[Path], notify: Notify) -> list[Group]:
     groups: dict[str, Group] = {}
-    for folder in _folders(dirs):
-        if not folder.summary.exists():
-            notify(f"Left out, since it has not finished: {folder.path}")
-            continue
-        config, summary = folder.read_config(), folder.read_summary()
-        assert config
-        key = json.dumps(_settings(config), sort_keys=True)
-        group = groups.setdefault(key, Group(config, folder.path, summary=summary | {"runs": []}))
+    for found in find_runs(dirs, notify):
+        own = found.config.results_settings()
+        settings = {key: value for key, value in own.items() if key not in SAME_GROUP}
+        key = json.dumps(settings, sort_keys=True)
+        group = groups.setdefault(key, Group(found.config, settings))
         # The same seed twice is the same run twice, and would narrow the intervals for nothing.
-        known = {run["seed"] for run in group.summary["runs"]}
-        if repeated := known & set(config.seeds):
-            notify(f"Left out as counted already: seeds {sorted(repeated)} of {folder.path}")
-        group.summary["runs"] += [run for run in summary["runs"] if run["seed"] not in known]
-        group.rows += [row for row in folder.read_rows() if row["seed"] not in known]
+        known = {run["seed"] for run in group.runs}
+        if repeated := known & set(found.config.seeds):
+            notify(f"Left out as counted already: seeds {sorted(repeated)} of {found.folder}")
+        runs = [run for run in found.summary["runs"] if run["seed"] not in known]
+        rows = [row for row in found.rows if row["seed"] not in known]
+        group.members.append(found._replace(summary=found.summary | {"runs": runs}, rows=rows))
     if not groups:
         raise SfrlError(f"no finished run in {', '.join(map(str, dirs))}")
-    _label(list(groups.values()))
     return list(groups.values())
-
-
-def _folders(dirs: Sequence[Path]) -> list[RunFolder]:
-    found: dict[Path, RunFolder] = {}
-    for top in dirs:
-        if not top.is_dir():
-            raise SfrlError(f"{top} is not a folder")
-        # By length first, so that a sweep's job 10 comes after its job 9.
-        for file in sorted(top.rglob("metrics.jsonl"), key=lambda p: (len(str(p)), p)):
-            if (folder := RunFolder(file.parent)).config.exists():
-                found[folder.path.resolve()] = folder
-    return list(found.values())
-
-
-def _settings(config: Config) -> dict[str, Any]:
-    return {key: x for key, x in config.results_settings().items() if key not in SAME_GROUP}
-
-
-def _label(groups: list[Group]) -> None:
-    """The experiment's name, and the settings that tell its groups apart."""
-    by_experiment = defaultdict(list)
-    for group in groups:
-        by_experiment[group.config.experiment].append(group)
-    for experiment, siblings in by_experiment.items():
-        settings = [_settings(group.config) for group in siblings]
-        keys = dict.fromkeys(key for own in settings for key in own)
-        # Differences that only follow from another are left out.
-        if all(own["schedule_steps"] == own["steps"] for own in settings):
-            del keys["schedule_steps"]
-        if _varies("tasks.train", settings) and _told_apart(settings, without="tasks.held_out"):
-            del keys["tasks.held_out"]
-        differing = [key for key in keys if _varies(key, settings)]
-        for group, own in zip(siblings, settings, strict=True):
-            parts = [f"{key}={_short(own[key])}" for key in differing if own.get(key) is not None]
-            name = [experiment] if len(by_experiment) > 1 or not parts else []
-            group.label = " ".join(name + parts).replace(".name=", "=").replace(".kind=", "=")
-
-
-def _varies(key: str, settings: list[dict[str, Any]]) -> bool:
-    """A key that only some have follows from a choice of group, unless it is a free keyword."""
-    values = [own.get(key) for own in settings if key in own or key.startswith("env.kwargs.")]
-    return any(value != values[0] for value in values)
-
-
-def _told_apart(settings: list[dict[str, Any]], without: str) -> bool:
-    return len({json.dumps(own | {without: None}) for own in settings}) == len(settings)
-
-
-def _short(value: Any) -> str:
-    if isinstance(value, list):
-        return "[" + ",".join(map(_short, value)) + "]"
-    return str(value)

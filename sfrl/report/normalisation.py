@@ -1,51 +1,74 @@
 """The paper's normalised return: 0 is an untrained DQN, and 1 a DQN trained on that task alone."""
 
+import json
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
+from sfrl.envs.base import EnvSettings
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.report.groups import Group
-from sfrl.runs.config import Config
+from sfrl.tasks.lists import parse_tasks
+
+BASELINE = "dqn"
 
 
-def _kind(config: Config, w: Array) -> Hashable:
-    """Equal for tasks that have the same returns. The reacher is the same in every direction."""
-    env, episodes = config.env, (config.eval.steps, config.eval.epsilon)
-    if isinstance(env, ReacherSettings) and np.count_nonzero(w) == 1:
-        radius = np.hypot(*env.target_positions()[np.flatnonzero(w)[0]])
-        return episodes, env.arm, round(radius, 6), w.sum()
-    return episodes, env.model_dump_json(), tuple(w)
+@singledispatch
+def _identities(env: EnvSettings, entries: list[Any]) -> list[Hashable]:
+    """Equal for tasks that have the same returns. They are told without making the environment."""
+    tasks = [entry["w"] if isinstance(entry, dict) else entry for entry in entries]
+    return [(env.model_dump_json(), json.dumps(task)) for task in tasks]
+
+
+@_identities.register
+def _(env: ReacherSettings, entries: list[Any]) -> list[Hashable]:
+    """The reacher is the same in every direction."""
+    radii = np.hypot(*env.target_positions().T).round(6)
+    return [
+        (env.arm, radii[w != 0].item(), w.sum())
+        if np.count_nonzero(w) == 1
+        else (env.model_dump_json(), tuple(w))
+        for w in parse_tasks(entries, env.spec().feature_names, "tasks").weights
+    ]
+
+
+def _tasks(group: Group, split: str) -> list[Hashable]:
+    config = group.config
+    entries = group.settings.get(f"tasks.{split}") or group.settings.get(f"library.{split}") or []
+    episodes = config.eval.steps, config.eval.epsilon
+    return [(episodes, task) for task in _identities(config.env, entries)]
 
 
 class Normaliser:
     def __init__(self, groups: Sequence[Group]) -> None:
         levels: dict[Hashable, list[tuple[float, float]]] = defaultdict(list)
         for group in groups:
-            train = group.config.splits()["train"]
-            if group.config.agent.kind != "dqn" or len(train) != 1:
+            if group.settings["agent.kind"] != BASELINE or len(group.tasks["train"]) != 1:
                 raise SfrlError(
-                    f"--normalise takes DQN runs of one task each, unlike {group.label}"
+                    f"--normalise takes DQN runs of one task each, unlike {group.members[0].folder}"
                 )
+            (task,) = _tasks(group, "train")
             first = {row["seed"]: row["train/return_mean"] for row in group.rows if not row["step"]}
-            levels[_kind(group.config, train.weights[0])] += [
-                (first[run["seed"]], run["train"]["return"][0]) for run in group.summary["runs"]
-            ]
-        self._levels = {kind: np.mean(pairs, axis=0) for kind, pairs in levels.items()}
+            for run in group.runs:
+                if run["seed"] in first:
+                    levels[task].append((first[run["seed"]], run["train"]["return"][0]))
+        self._levels = {task: np.array(pairs, float).mean(0) for task, pairs in levels.items()}
 
-    def __call__(self, config: Config, split: str, returns: Array) -> Array:
+    def __call__(self, group: Group, split: str, returns: Array) -> Array:
         """Normalise a split's `returns` [..., task]."""
-        tasks, levels = config.splits()[split], []
-        for name, w in zip(tasks.names, tasks.weights, strict=True):
-            if (kind := _kind(config, w)) not in self._levels:
+        levels = [self._levels.get(task) for task in _tasks(group, split)]
+        for index, name in enumerate(group.tasks[split]):
+            if index >= len(levels) or levels[index] is None:
                 raise SfrlError(
                     f"--normalise has no DQN for {name}, or for a rotation of it, that was "
                     "evaluated with the same eval.steps and eval.epsilon"
                 )
-            levels.append(self._levels[kind])
-        untrained, trained = np.transpose(levels)
-        normalised: Array = (returns - untrained) / (trained - untrained)
+        untrained, trained = np.array(levels).T
+        span = np.where(trained == untrained, np.nan, trained - untrained)
+        normalised: Array = (returns - untrained) / span
         return normalised

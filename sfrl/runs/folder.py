@@ -57,7 +57,7 @@ def save_figures(folder: Path, figures: "dict[str, Figure]") -> list[Path]:
     folder.mkdir(exist_ok=True)
     for name, figure in figures.items():
         with replacing(folder / f"{name}.png") as scratch:
-            figure.savefig(scratch, dpi=110)
+            figure.savefig(scratch, dpi=110, pil_kwargs={"compress_level": 1})
     return [folder / f"{name}.png" for name in figures]
 
 

@@ -106,7 +106,7 @@ def test_a_report_groups_by_what_differs_and_counts_each_seed_once(tmp_path):
     ]
     assert float(first["mean"]) == pytest.approx(np.mean(scores[:2]))
     assert second["mean_low"] == ""
-    assert (out / "figure_3.png").exists()
+    assert (out / "sweep_gamma.pdf").exists()
     with pytest.raises(SfrlError, match="no finished run"):
         compare([out], [], None, QUIET)
 
