@@ -27,10 +27,11 @@ class Doors(gymnasium.Env):
     """Wait a step, then open a door. With `risk`, the third is sometimes empty."""
 
     observation_space, action_space = gymnasium.spaces.Discrete(3), gymnasium.spaces.Discrete(3)
-    count: ClassVar[dict] = {}
+    tally: ClassVar[dict] = {}
 
-    def __init__(self, risk=0.0, frame=None):
-        self.risk, self.frame = risk, frame
+    def __init__(self, risk=0.0, frame=None, luck=None):
+        self.risk, self.frame, self.luck = risk, frame, luck
+        self.count = self.tally
         self.count["made"] += 1
 
     def close(self):
@@ -45,7 +46,7 @@ class Doors(gymnasium.Env):
         self.count["steps"] += 1
         self.time += 1
         prize = PRIZES[action] * (self.time == 2)
-        if self.risk and prize.all() and self.np_random.random() < self.risk:
+        if self.risk and prize.all() and (self.luck or self.np_random).random() < self.risk:
             prize *= 0
         return self.time, prize, self.time == 2, False, {}
 
@@ -70,8 +71,8 @@ class Opener(Policy):
 
 @pytest.fixture(autouse=True)
 def count():
-    Doors.count.update(made=0, closed=0, steps=0)
-    return Doors.count
+    Doors.tally = {"made": 0, "closed": 0, "steps": 0}
+    return Doors.tally
 
 
 def evaluator(factory=Doors, tasks=((1, 0), (1, 1), (1, -1)), **settings):
@@ -96,12 +97,13 @@ def test_hypervolume_is_estimated_where_it_has_many_dimensions():
     assert hypervolume(np.full((1, 8), 2.0), np.zeros(8)) == pytest.approx(256, rel=0.05)
 
 
-def test_only_episodes_with_chance_in_them_are_repeated(count):
-    judge = evaluator(partial(Doors, risk=0.01), [(1, 0), (1, 1)], episodes=300)
+@pytest.mark.parametrize("luck", [None, np.random])
+def test_only_episodes_with_chance_in_them_are_repeated(count, luck):
+    judge = evaluator(partial(Doors, risk=0.005, luck=luck), [(1, 0), (1, 1)], episodes=400)
     judge.evaluate(Opener(3))
     count["steps"] = 0
     sure, risky = judge.evaluate(Opener(3)).results["train"]["return"]
-    assert count["steps"] == 2 * (1 + 300)
+    assert count["steps"] == 2 * (1 + 400)
     assert sure == 1
     assert 1.1 < risky < 1.2
 

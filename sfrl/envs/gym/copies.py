@@ -20,6 +20,7 @@ from sfrl.envs.gym.generators import (
     isolated,
     own_sources,
     seed_sources,
+    were_drawn_from,
 )
 
 T = TypeVar("T")
@@ -52,6 +53,7 @@ class Copy:
         self._has_array_actions = isinstance(recipe.action_table[0], np.ndarray)
         self._actions: list[int] = []
         self._obs: Any = None
+        self._drew_shared = False
         for space in (env.unwrapped.action_space, env.unwrapped.observation_space):
             space._np_random = SPACES_GENERATOR
 
@@ -64,6 +66,7 @@ class Copy:
         self.env.unwrapped.np_random = random  # for a `reset` that ignores its seed
         seed_sources(self._own | self._shared.in_use, self._seed)
         raw, _ = self.env.reset(seed=self._seed)
+        self._drew_shared = were_drawn_from(self._shared.in_use, self._seed)
         self._obs = copied(raw) if self._has_function else None
         obs, total = self._flat(raw), np.zeros(1)
         for action in actions:
@@ -78,8 +81,8 @@ class Copy:
         recipe = self._recipe
         action = recipe.action_table[number]
         self._actions.append(number)
-        if self._shared.in_use:
-            seed_sources(self._shared.in_use, self._seed, len(self._actions))
+        if shared := self._shared.in_use:
+            seed_sources(shared, self._seed, len(self._actions))
         given = action.copy() if self._has_array_actions else action
         raw, reward, terminated, truncated, info = self.env.step(given)
         obs = self._flat(raw)
@@ -88,6 +91,8 @@ class Copy:
             phi = self._features(last, *map(copied, (action, raw, reward, info)))
         else:
             phi = self._features(None, None, None, reward, info)
+        if shared and not self._drew_shared:
+            self._drew_shared = were_drawn_from(shared, self._seed, len(self._actions))
         phi = as_vector(phi, recipe.feature_keys, recipe.features)
         return obs, phi, bool(terminated), bool(truncated)
 
@@ -98,8 +103,8 @@ class Copy:
         return self._actions
 
     def needs_seeding(self, _: object = None) -> bool:
-        """Whether it has been seen to hold or use a generator beside `np_random`."""
-        return bool(self._own or self._shared.in_use)
+        """Whether it holds a generator beside `np_random`, or this episode used a shared one."""
+        return bool(self._own) or self._drew_shared
 
     def may_have_drawn(self, _: object = None) -> bool:
         """Whether a random generator may have had a part in this episode."""

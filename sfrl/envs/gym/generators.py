@@ -1,10 +1,14 @@
 """Random generators that `reset(seed=...)` does not reach."""
 
+import ctypes
+import operator
+import pickle
 import random
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,47 +18,76 @@ from sfrl.envs.gym.wrappers import layers
 
 SPACES_GENERATOR = np.random.default_rng(0)
 """Every copy's spaces sample from this one, so that there is only one to watch."""
+MT19937_BYTES = 625 * 4  # its words and its place among them
 
 
 class Source(NamedTuple):
     get: Callable[[], Any]
     put: Callable[[Any], Any]
     seed: Callable[[int], Any]
-    mark: Callable[[Any], Any] = lambda state: state
-    """From a state to a plain value that changes with every draw."""
+    draw: Callable[[], Any]
+    same: Callable[[Any, Any], bool] = operator.eq
+    """Compares two states."""
 
 
-def _legacy_source(owner: Any) -> Source:
-    def mark(state: dict[str, Any]) -> Any:
-        return state["has_gauss"], _generator_mark(state)
+def _same_numpy_state(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
+    if ours is theirs:
+        return True
+    if ours["bit_generator"] == "PCG64":  # its state is plain numbers, which compare quickly
+        return ours == theirs
+    return pickle.dumps(ours) == pickle.dumps(theirs)
 
-    return Source(lambda: owner.get_state(legacy=False), owner.set_state, owner.seed, mark)
+
+class _GlobalNumpyState:
+    """`get_state` takes 40 µs, so it is called only when the generator's memory has changed."""
+
+    def __init__(self) -> None:
+        self._memory, self._state = b"", dict[str, Any]()
+
+    def __call__(self) -> dict[str, Any]:
+        bits: Any = np.random.get_bit_generator()  # type: ignore[attr-defined]
+        is_default = type(bits) is np.random.MT19937
+        memory = ctypes.string_at(bits.ctypes.state_address, MT19937_BYTES) if is_default else b""
+        # A spare normal number is kept elsewhere, and is drawn without a trace in that memory.
+        if not memory or memory != self._memory or self._state["has_gauss"]:
+            self._memory, self._state = memory, dict(np.random.get_state(legacy=False))  # noqa: NPY002
+        return self._state
 
 
-def _generator_mark(state: dict[str, Any]) -> Any:
-    words = [x.tobytes() if isinstance(x, np.ndarray) else x for x in state["state"].values()]
-    return words, state.get("has_uint32"), state.get("buffer_pos")
+_global_numpy_state = _GlobalNumpyState()
+
+
+def _legacy_source(owner: Any, get: Callable[[], Any]) -> Source:
+    return Source(get, owner.set_state, owner.seed, owner.random, _same_numpy_state)
+
+
+def _python_source(owner: Any) -> Source:
+    return Source(owner.getstate, owner.setstate, owner.seed, owner.random)
 
 
 def _source(value: Any) -> Source | None:
     if isinstance(value, np.random.Generator):
         bits = value.bit_generator
-
-        def put(state: Any) -> None:
-            bits.state = state
-
-        return Source(lambda: bits.state, put, lambda n: put(type(bits)(n).state), _generator_mark)
+        put = partial(setattr, bits, "state")
+        return Source(
+            lambda: bits.state,
+            put,
+            lambda n: put(type(bits)(n).state),
+            value.random,
+            _same_numpy_state,
+        )
     if isinstance(value, np.random.RandomState):
-        return _legacy_source(value)
+        return _legacy_source(value, partial(value.get_state, legacy=False))
     if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
-        return Source(value.getstate, value.setstate, value.seed)
+        return _python_source(value)
     if (torch := sys.modules.get("torch")) and type(value) is torch.Generator:
-        return Source(value.get_state, value.set_state, value.manual_seed, _tensor_bytes)
+        draw = partial(torch.rand, (), generator=value, device=value.device, dtype=torch.float64)
+        return Source(value.get_state, value.set_state, value.manual_seed, draw, _same_tensor)
     return None
 
 
-def _tensor_bytes(state: Any) -> Any:
-    return state.numpy().tobytes()
+def _same_tensor(ours: Any, theirs: Any) -> bool:
+    return bool(ours.numpy().tobytes() == theirs.numpy().tobytes())
 
 
 def _sources(values: Iterable[tuple[str, Any]]) -> dict[str, Source]:
@@ -63,10 +96,9 @@ def _sources(values: Iterable[tuple[str, Any]]) -> dict[str, Source]:
 
 def _global_sources() -> dict[str, Source]:
     torch = sys.modules.get("torch")
-    return {
-        "numpy": _legacy_source(np.random),
-        "random": Source(random.getstate, random.setstate, random.seed),
-    } | _sources([("spaces", SPACES_GENERATOR), ("torch", torch and torch.default_generator)])
+    others = [("spaces", SPACES_GENERATOR), ("torch", torch and torch.default_generator)]
+    numpy = _legacy_source(np.random, _global_numpy_state)
+    return {"numpy": numpy, "random": _python_source(random)} | _sources(others)
 
 
 def own_sources(env: Env) -> dict[str, Source]:
@@ -82,6 +114,13 @@ def own_sources(env: Env) -> dict[str, Source]:
 def seed_sources(sources: dict[str, Source], *position: int) -> None:
     for name, source in sources.items():
         source.seed(hash((zlib.crc32(name.encode()), *position)) % 2**32)
+
+
+def were_drawn_from(sources: dict[str, Source], *position: int) -> bool:
+    """Since `seed_sources` was given the same arguments."""
+    following = [source.draw() for source in sources.values()]
+    seed_sources(sources, *position)
+    return following != [source.draw() for source in sources.values()]
 
 
 class SharedGenerators:
@@ -112,7 +151,7 @@ class SharedGenerators:
             yield
         finally:
             for (name, source), state in zip(self._sources.items(), before, strict=True):
-                if name in self.in_use or source.mark(source.get()) != source.mark(state):
+                if name in self.in_use or not source.same(source.get(), state):
                     source.put(state)
                     self.in_use[name] = source
 

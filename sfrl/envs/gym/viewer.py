@@ -1,5 +1,6 @@
 """Pictures of a Gymnasium environment."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ def picture(copy: Copy, _: object = None) -> Array:
     """[height, width, 3] bytes, from a copy whose render mode is rgb_array."""
     name = type(copy.env.unwrapped).__name__
     try:
-        frame: Any = copy.env.render()
+        with warnings.catch_warnings(action="ignore"):  # a failure gets one message
+            frame: Any = copy.env.render()
     except NotImplementedError:
         frame = None
     except Exception as error:
