@@ -99,7 +99,9 @@ class Evaluator:
             measures |= {"optimum": utility.optimum(self.tasks.weights, front)}
         if explain:
             measures |= {"predicted": controller.predicted(rollout.starts)}
-            measures |= self._explain(policy, weights, controller) if policy.has_psi else {}
+            # A task-conditioned policy may choose among others than its stored heads.
+            if policy.has_psi and controller.followed().shape[1] == len(policy.weights):
+                measures |= self._explain(policy, weights, controller)
         places = {split: self.tasks.find(tasks) for split, tasks in self.splits.items()}
         results = {split: {k: x[at] for k, x in measures.items()} for split, at in places.items()}
         paths = {split: [rollout.paths[i] for i in at] for split, at in places.items()}

@@ -22,7 +22,7 @@ def explaining_tables(summary: dict[str, Any], split: str) -> dict[str, Table]:
     measures = COLUMNS | {"predicted": "predicted"}
     known = [(heading, x) for m, heading in measures.items() if np.isfinite(x := mean(m)).any()]
     tables = {"results": table(title, known)}
-    if not heads:
+    if not heads or "followed" not in summary["runs"][0][split]:
         return tables
 
     def pick(values: Any, chosen: Any, form: Any = show) -> list[str]:

@@ -12,6 +12,7 @@ from sfrl import Policy, SfrlError
 from sfrl.core.fit import fit_weights
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.evaluation.evaluator import Evaluator
+from sfrl.evaluation.explanation import explaining_tables
 from sfrl.evaluation.rollout import Arena
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.utility import drawn_weights, hypervolume
@@ -91,6 +92,20 @@ def test_utility_and_optimum_are_those_worked_out_by_hand():
     assert found["hypervolume"] == pytest.approx(2)
     assert found["front_hypervolume"] == pytest.approx(2.09)
     np.testing.assert_allclose(results["train"]["optimum"], [0.5, 0.6, np.nan])
+
+
+def test_a_policy_may_have_its_own_candidates_and_its_own_rule():
+    class Contrary(Opener):
+        def _psi(self, obs):
+            return super()._psi(obs).repeat(5, axis=1)
+
+        def choose(self, q):
+            return q[:, 0].argmin(1)
+
+    results = evaluator(tasks=[(1, 0)]).evaluate(Contrary(3), explain=True).results
+    assert results["train"]["return"].tolist() == [0]
+    summary = {"tasks": {"train": ["a"]}, "heads": ["a"], "runs": [results]}
+    assert list(explaining_tables(summary, "train")) == ["results"]
 
 
 def test_hypervolume_is_estimated_where_it_has_many_dimensions():
