@@ -38,7 +38,7 @@ def advance(trainer, transitions):
     while trainer.step < limit:
         trainer.advance(limit)
     if trainer.device.type == "cuda":
-        trainer.learner.squared_error.cpu()  # waits for the GPU
+        trainer.agent.weights.cpu()  # waits for the GPU
     return time.perf_counter() - started
 
 

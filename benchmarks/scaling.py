@@ -16,9 +16,10 @@ def rate(*overrides, filled=False):
     trainer = trainer_of("device=cpu", *overrides)
     advance(trainer, 2000)
     if filled:  # as late in a run, without the wait
-        table, written = trainer.replay.table, trainer.replay.written
-        table[:] = table[np.arange(len(table)) % written]
-        trainer.replay.written = len(table)
+        replay = trainer.replay
+        for column in replay.columns.values():
+            column[:] = column[np.arange(replay.length) % replay.written]
+        replay.written = replay.length
     return lambda: len(trainer.plan.seeds) * STEPS / advance(trainer, STEPS)
 
 
@@ -37,7 +38,7 @@ def peak_bytes(steps):
         overrides = [f"steps={steps}", "agent.envs=4000", "device=cpu", "eval.steps=10"]
         command = [sys.executable, "-c", script, *overrides, f"run_dir={folder}"]
         output = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
-    return int(output.split()[-1]) * 1024, steps * 30 * 4
+    return int(output.split()[-1]) * 1024, steps * 121
 
 
 if __name__ == "__main__":

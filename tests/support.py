@@ -1,5 +1,7 @@
 """Small environments with known answers, and shortcuts that several test files share."""
 
+import csv
+import io
 import json
 import subprocess
 import sys
@@ -12,11 +14,15 @@ from sfrl.core.exact import Mdp
 from sfrl.deep.plan import Plan
 from sfrl.deep.settings import DqnSettings, SfdqnSettings
 from sfrl.deep.trainer import DeepTrainer
+from sfrl.display.tables import make_console
 from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.report.comparison import compare
 from sfrl.runs import checkpoint
+from sfrl.runs.evaluate_command import Request, inspect
 
 ROOT = Path(__file__).parent.parent
 SMALL = {"hidden": [32, 32], "batch": 32}
+FIRST_LAYER = "network.hidden.layers.0.weight"
 QUICK = {
     "steps": 2000,
     "device": "cpu",
@@ -57,7 +63,7 @@ class Ring(gymnasium.Env):
 gymnasium.register("test/Ring-v0", Ring, max_episode_steps=3)
 
 
-def trainer_for(agent=None, device="cpu", execution="eager", dqn=False, **plan):
+def trainer_for(agent=None, device="cpu", execution="auto", dqn=False, **plan):
     """A small trainer on the reacher, unless told otherwise."""
     settings = (DqnSettings if dqn else SfdqnSettings)(**SMALL | {"envs": 8} | (agent or {}))
     defaults = {"env": ReacherSettings(time_limit=7), "tasks": np.eye(12)[:4], "steps": 400}
@@ -67,6 +73,12 @@ def trainer_for(agent=None, device="cpu", execution="eager", dqn=False, **plan):
 def finished(**arguments):
     trainer = trainer_for(**arguments)
     trainer.train()
+    return trainer
+
+
+def advanced(trainer, step):
+    while trainer.step < step:
+        trainer.advance(step)
     return trainer
 
 
@@ -84,6 +96,19 @@ def rows_of(folder):
     """The metrics, without those that depend on the clock."""
     rows = map(json.loads, (Path(folder) / "metrics.jsonl").read_text().splitlines())
     return [{k: v for k, v in row.items() if not k.startswith("speed/")} for row in rows]
+
+
+def evaluate(folder, console=None, **request):
+    out = inspect(Request(run_dir=str(folder), **request), console or make_console(quiet=True))
+    return out, json.loads((out / "summary.json").read_text())
+
+
+def table(path):
+    return list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
+
+
+def report(folders, out):
+    return table(compare(folders, [], out, make_console(quiet=True)) / "summary.csv")
 
 
 def command(script, *arguments):

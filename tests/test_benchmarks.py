@@ -21,8 +21,10 @@ def test_the_four_room_report_prints_the_table_in_the_docs(script, monkeypatch, 
     (tmp_path / "images").mkdir()
     four_room.report()
     page = (ROOT / "docs/four-room.md").read_text("utf-8").replace("**", "")
-    for row in capsys.readouterr().out.splitlines()[2:]:
-        assert row.split(" | ")[3] in page
+    rows = capsys.readouterr().out.splitlines()[2:]
+    assert len(rows) >= 8
+    for row in rows:
+        assert row in page
     for figure in ("solid", "paper", "paths"):
         assert (tmp_path / f"images/four_room_{figure}.png").exists()
 

@@ -27,6 +27,7 @@ def experiment_implied_by(arguments: Sequence[str]) -> str | None:
     if "experiment" in given or any(argument.startswith(own) for argument in arguments):
         return None
     env = "gymnasium" if given.keys() & {"env.id", "env.factory"} else None
+    env = env or ("offline" if "dataset.source" in given else None)
     return implied_experiment(given.get("env", env), given.get("agent"))
 
 

@@ -34,6 +34,8 @@ def implied_experiment(env: str | None, agent: str | None) -> str:
     if env == "gymnasium":
         own = f"gymnasium_{agent}"
         return own if has_file("experiment", own) else "gymnasium_sfdqn"
+    if env == "offline":
+        return "dataset_sfdqn"
     if (env, agent) == ("four_room", "linear"):
         return "four_room_sfql"
     return config.DEFAULT_EXPERIMENT
@@ -43,8 +45,9 @@ def class_defaults() -> dict[str, dict[str, Any]]:
     """Each settings class's defaults, by the name that they have under `/defaults/`."""
     root = config.Config().model_dump(mode="json", exclude={*config.TAGS, "stated"})
     del root["library"]["adapted"], root["library"]["stored_steps"]  # not for users to set
+    del root["dataset"]["transitions"], root["dataset"]["checksum"]
     kinds = (*config.AnyEnv.__args__, *config.AnyAgent.__args__, *config.AnyFeatures.__args__)
-    nodes = [kind().model_dump(mode="json") for kind in kinds]
+    nodes = [kind.model_construct().model_dump(mode="json") for kind in kinds]
     logger = config.LoggerSettings().model_dump(mode="json")
     return {"train": root, "logger": logger} | {node["kind"]: node for node in nodes}
 

@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from sfrl.cli.composition import CONF, CONFIG_ERRORS, compose, has_file, implied_experiment
+from sfrl.core.dataset import Dataset
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.runs.config import TAGS, flatten
@@ -15,13 +16,16 @@ from sfrl.runs.request import TrainRequest
 
 def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest:
     """Merged here and not by OmegaConf, which cannot hold a class, a function or an array."""
+    if (dataset := keywords.get("dataset")) is not None:
+        keywords = keywords | {"dataset": _dataset_group(dataset)}
     given = {key: _plain(value) for key, value in keywords.items() if key != "stated"}
     choices = {group: given.pop(group) for group in TAGS if isinstance(given.get(group), str)}
     if given.get("env") is not None:
         given["env"] = _env_group(given["env"])
     kinds = {group: _kind(given, group) for group in TAGS}
     named = kinds | choices
-    name = experiment or implied_experiment(named["env"], named["agent"])
+    only_data = "offline" if (given.get("dataset") or {}).get("source") else None
+    name = experiment or implied_experiment(named["env"] or only_data, named["agent"])
 
     preset = _preset({"experiment": name} | choices)
     if replaced := {g: kind for g, kind in kinds.items() if kind not in (None, _kind(preset, g))}:
@@ -63,6 +67,16 @@ def _env_group(env: Any) -> dict[str, Any]:
             "makes a new environment on every call, such as `lambda: MyEnv()`"
         )
     return {"kind": "gymnasium"} | env if env.keys() & {"id", "factory"} else env
+
+
+def _dataset_group(dataset: Any) -> Any:
+    """A path or named arrays stand for the group's `source`."""
+    if isinstance(dataset, Settings):
+        return dataset
+    is_group = isinstance(dataset, Mapping) and "source" in dataset
+    group = dict(dataset) if is_group else {"source": dataset}
+    source = group["source"]
+    return group | {"source": Dataset(source)} if isinstance(source, Mapping) else group
 
 
 def _kind(tree: dict[str, Any], group: str) -> Any:

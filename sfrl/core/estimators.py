@@ -21,6 +21,14 @@ class Estimator(NamedTuple):
     correction: Callable[[Tensor, Tensor], Tensor] | None = None
     needs_greedy_target: bool = False
 
+    @property
+    def reads_behaviour(self) -> bool:
+        """Whether the correction depends on μ."""
+        import torch
+
+        pi, mu = torch.full((2,), 0.5), torch.tensor([0.25, 1])
+        return self.correction is not None and len(self.correction(pi, mu).unique()) > 1
+
 
 ESTIMATORS = {
     "one_step": Estimator(has_lam=False),

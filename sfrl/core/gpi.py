@@ -24,23 +24,3 @@ def improve(q: Values) -> tuple[Values, Values]:
     *batch, heads, actions = q.shape
     best = q.reshape(*batch, heads * actions).argmax(-1)
     return best % actions, best // actions
-
-
-def target_actions(psi: Tensor, weights: Tensor, gpi: bool) -> Tensor:
-    """Each head's greedy action under its own w: over all heads with `gpi`, else over itself.
-
-    Args:
-        psi: [run, batch, head, action, feature].
-        weights: [run, head, feature].
-
-    Returns:
-        [run, batch, head].
-    """
-    runs, batch, heads, actions, features = psi.shape
-    if not gpi:
-        own = psi.transpose(1, 2).reshape(runs, heads, -1, features)
-        q = (weights.unsqueeze(2) @ own.mT).view(runs, heads, batch, actions)
-        return q.argmax(3).mT
-    q = psi.reshape(runs, -1, features).bmm(weights.mT).view(runs, batch, heads, actions, heads)
-    # On a CPU, max is ten times faster than argmax along an inner axis.
-    return q.amax(2).max(2).indices

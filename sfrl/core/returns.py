@@ -1,15 +1,21 @@
-"""The one recursion behind every multi-step target. Time is the first axis."""
+"""The one recursion behind every multi-step target."""
 
 import torch
 from torch import Tensor
 
 
 def multi_step_returns(
-    features: Tensor, discount: Tensor, v_next: Tensor, trace: Tensor, baseline: Tensor
+    features: Tensor,
+    discount: Tensor,
+    v_next: Tensor,
+    trace: Tensor,
+    baseline: Tensor,
+    dim: int = 0,
 ) -> Tensor:
     """G_t = φ_t + γ_t (v_{t+1} + c_{t+1} (G_{t+1} − b_{t+1})), with c = 0 at the window's end.
 
-    Axes after the first broadcast, so φ may be a scalar reward or a vector.
+    Time is the axis `dim`, shown first here. The other axes broadcast, so φ may be a scalar reward
+    or a vector.
 
     Args:
         features: [T, ...] φ_t for t = 0 … T−1.
@@ -22,8 +28,11 @@ def multi_step_returns(
         [T, ...] G_t.
     """
     returns = torch.addcmul(features, discount, v_next)
-    for t in reversed(range(len(returns) - 1)):
-        returns[t].addcmul_(discount[t] * trace[t], returns[t + 1] - baseline[t])
+    for t in reversed(range(returns.shape[dim] - 1)):
+        weight = discount.select(dim, t) * trace.select(dim, t)
+        returns.select(dim, t).addcmul_(
+            weight, returns.select(dim, t + 1) - baseline.select(dim, t)
+        )
     return returns
 
 

@@ -13,8 +13,9 @@ class Trainer(Protocol):
     Results never depend on how the work is sliced, nor on a `state` and `restore` between slices.
     """
 
-    diverged: Array
-    """[run] True where the weights diverged. Such a run learns no more."""
+    @property
+    def diverged(self) -> Array:
+        """[run] True where the weights diverged. Such a run learns no more."""
 
     @property
     def step(self) -> int:

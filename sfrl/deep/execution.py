@@ -1,4 +1,4 @@
-"""Three ways to run the same function of tensors."""
+"""The ways to run the same function of tensors."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.errors import SfrlError
+from sfrl.deep.cpu_graph import CpuGraph
 from sfrl.deep.settings import Execution
 
 Result = TypeVar("Result")
@@ -24,6 +25,27 @@ def resolve_device(name: str) -> torch.device:
 def check_execution(execution: Execution, device: torch.device) -> None:
     if execution == "cuda_graph" and device.type != "cuda":
         raise SfrlError(f"execution=cuda_graph needs a CUDA device, and this is {device}")
+    if execution == "cpu_graph" and device.type != "cpu":
+        raise SfrlError(f"execution=cpu_graph needs device=cpu, and this is {device}")
+
+
+def resolve_execution(execution: Execution, device: torch.device, users_code: bool) -> Execution:
+    """A graph runs no Python, so it would freeze a schedule or a counter in a user's code."""
+    if execution != "auto":
+        return execution
+    return "cpu_graph" if device.type == "cpu" and not users_code else "eager"
+
+
+def compiled(function: Callable[..., Result], execution: Execution) -> Callable[..., Result]:
+    """For a function without a backward pass or an optimiser's step, which torch cannot trace."""
+    return torch.compile(function, dynamic=False) if execution == "compile" else function
+
+
+def seed_torch(seed: int, device: torch.device) -> None:
+    """Only this device's generator: `torch.manual_seed` is too slow to call on every step."""
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index or 0].manual_seed(seed)
+    torch.default_generator.manual_seed(seed)
 
 
 def wrap(
@@ -32,15 +54,15 @@ def wrap(
     """`function` on `device`, taking its tensors from the CPU."""
     check_execution(execution, device)
     if execution == "cuda_graph":
-        return _Graph(function, device)
-    if execution == "compile":
-        function = torch.compile(function, dynamic=False)
+        return _CudaGraph(function, device)
+    if execution == "cpu_graph":
+        return CpuGraph(function)
     if device.type == "cpu":
         return function
     return lambda *inputs: function(*(x.to(device, non_blocking=True) for x in inputs))
 
 
-class _Graph(Generic[Result]):
+class _CudaGraph(Generic[Result]):
     """Replays a captured CUDA graph. The next call overwrites the result."""
 
     WARM_UP_CALLS = 3

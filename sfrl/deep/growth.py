@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from sfrl.core.state import State, part
-from sfrl.deep.settings import SfdqnSettings
+from sfrl.core.state import Array, State, part
+from sfrl.deep.policy import policy_tensors
+from sfrl.deep.replay.storage import in_order
 from sfrl.deep.tensors import fill
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.tasks.library import reward_distances
@@ -11,30 +12,36 @@ from sfrl.tasks.library import reward_distances
 
 def inherit(trainer: DeepTrainer, source: State) -> None:
     """Take over replay, and start each head as the source's nearest: itself, if it was there."""
-    trainer.replay.inherit(part(source, "replay"))
-    data = trainer.replay.contents()
-    trainer.set_weights(data)
+    trainer.replay.load(in_order(part(source, "replay")))
+    trainer.scales.restore(part(source, "scales"))
+    trainer.set_tasks()
 
-    policy, network = part(source, "policy"), trainer.agent.network
-    old_weights, new_weights = policy["weights"], trainer.agent.weights.cpu().numpy()
+    agent, old = trainer.agent, part(source, "policy")
+    weights, (features,) = agent.weights.cpu().numpy(), trainer.replay.contents("features")
     nearest = np.stack(  # [run, head]
         [
-            reward_distances(new, old, features.cpu().numpy()).argmin(1)
-            for new, old, features in zip(new_weights, old_weights, data.features, strict=True)
+            reward_distances(new, earlier, phi).argmin(1)
+            for new, earlier, phi in zip(
+                weights, old["weights"], features.cpu().numpy(), strict=True
+            )
         ]
     )
-    output_layer = str(len(network.mlp.weights) - 1)
-    agent, inherited = trainer.plan.agent, {}
-    separate = isinstance(agent, SfdqnSettings) and not agent.shared
-    for name, tensor in network.tensors().items():
-        array = policy[name]
-        if name in ("offset", "scale"):
-            array = np.take_along_axis(array, nearest[:, None, :, None, None], 2)
-        elif name in network.mlp.tensors() and separate:
-            array = np.take_along_axis(array, nearest[:, :, None, None], 1)
-        elif name in ("weight" + output_layer, "bias" + output_layer):
-            by_head = array.reshape(*array.shape[:3], old_weights.shape[1], -1)
-            array = np.take_along_axis(by_head, nearest[:, None, None, :, None], 3)
-        inherited[name] = array.reshape(tensor.shape)
-    fill(network.tensors(), inherited)
-    trainer.adopt_weights()
+    runs, heads = old["weights"].shape[:2]
+
+    def by_head(array: Array, *shape: int) -> Array:
+        """With `array` viewed as [run, *shape, head, rest], each new head's nearest."""
+        index = nearest.reshape(runs, *[1] * len(shape), -1, 1)
+        return np.take_along_axis(array.reshape(runs, *shape, heads, -1), index, -2)
+
+    tensors = policy_tensors(agent, trainer.features)
+    inherited = old | {"weights": weights}
+    for name in tensors.keys() & old.keys():
+        array, shape = old[name], tensors[name].shape
+        has_nets = name.startswith(("network.torso", "network.hidden", "network.heads.linear"))
+        if has_nets and (len(array) > runs or agent.network.nets > 1):
+            inherited[name] = by_head(array).reshape(shape)
+        elif name.startswith("network.heads"):
+            inherited[name] = by_head(array, array.shape[1]).reshape(shape)
+    fill(tensors, inherited)
+    agent.target.load_state_dict(agent.network.state_dict())
+    trainer.last_good.renew()

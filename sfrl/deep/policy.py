@@ -1,81 +1,94 @@
-"""One run's trained networks as a `Policy`."""
+"""One run's trained agent as a `Policy`."""
+
+from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.state import Array, State, part
-from sfrl.deep.encoder import Encoder
-from sfrl.deep.execution import resolve_device
-from sfrl.deep.network import PsiNetwork, Shape
-from sfrl.deep.settings import DeepSettings, DqnSettings, GivenFeatures, LearnedFeatures
-from sfrl.deep.tensors import fill
+from sfrl.core.state import Array, State
+from sfrl.deep.agents.base import Agent, Blueprint, build_agent
+from sfrl.deep.features.given import Features, build_features
+from sfrl.deep.settings import FeatureSettings
+from sfrl.deep.tensors import fill, tensors_of
 from sfrl.policy import Policy
 
 
-def build_policy(
-    agent: DeepSettings,
-    features: GivenFeatures | LearnedFeatures | None,
-    state: State,
-    run: int,
-    device: str = "cpu",
-) -> Policy:
-    """From a trainer's `policy_state`."""
-    own = {name: array[run : run + 1].copy() for name, array in state.items()}
-    if isinstance(agent, DqnSettings):
-        return DqnPolicy(agent, own, resolve_device(device))
-    if isinstance(features, LearnedFeatures):
-        return LearnedPolicy(agent, features, own, resolve_device(device))
-    return SfdqnPolicy(agent, own, resolve_device(device))
+def policy_tensors(agent: Agent, features: Features) -> dict[str, Tensor]:
+    """All that a policy is made of. Along its first axis, each tensor splits into the runs."""
+    own = {name: x for name, x in tensors_of(agent).items() if not name.startswith("target.")}
+    return own | {f"features.{name}": x for name, x in tensors_of(features).items()}
 
 
-class SfdqnPolicy(Policy):
-    def __init__(self, settings: DeepSettings, state: State, device: torch.device) -> None:
-        shape = Shape(state["input_mean"].shape[2], *state["offset"].shape[2:])
-        self._network, self._device = PsiNetwork(settings, shape, 1, device), device
-        fill(self._network.tensors(), state)
-        self.weights, self.obs_size, self.actions = state["weights"][0], shape.inputs, shape.actions
+class DeepPolicy(Policy):
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        features: FeatureSettings,
+        state: State,
+        run: int,
+        device: torch.device,
+    ) -> None:
+        """`state` holds the `policy_tensors` of all the blueprint's seeds."""
+        runs, spec = len(blueprint.seeds), blueprint.spec
+        blueprint = replace(blueprint, seeds=(blueprint.seeds[run],))
+        self.agent, self._phi = build_agent(blueprint), build_features(features, blueprint)
+        del self.agent.target
+        own = {name: x if runs == 1 else np.split(x, runs)[run] for name, x in state.items()}
+        fill(policy_tensors(self.agent, self._phi), own)
+        self.weights = self.agent.weights[0].numpy().copy()
+        for module in (self.agent, self._phi):
+            module.requires_grad_(False).eval().to(device)
+        self._device, self.environment = device, spec
+        self.obs_size, self.actions, self.has_psi = spec.obs_size, spec.actions, self.agent.has_psi
+        self.learned_features, self.ridge = self._phi.learns_phi, self._phi.ridge
+
+    def module(self) -> nn.Module:
+        self._require_psi()
+        return PsiModule(deepcopy(self.agent))
+
+    @torch.inference_mode()
+    def choose(self, q: Array) -> Array:
+        return self._array(self.agent.gpi(self._tensor(q))).argmax(-1)  # type: ignore[no-any-return]
+
+    @torch.inference_mode()
+    def _psi(self, obs: Array) -> Array:
+        self._require_psi()
+        return self._array(self.agent.psi(self._tensor(obs)))
+
+    @torch.inference_mode()
+    def _q(self, obs: Array, w: Array) -> Array:
+        told = self.agent.describe(self._tensor(w.reshape(-1, w.shape[-1])))
+        return self._array(self.agent.values(self._tensor(obs), told.expand(-1, len(obs), -1)))
+
+    @torch.inference_mode()
+    def _features(self, obs: Array, action: Array, next_obs: Array) -> Array:
+        if not self.learned_features:
+            return super()._features(obs, action, next_obs)
+        return self._array(self._phi(*map(self._tensor, (obs, action, next_obs))))
+
+    def _require_psi(self) -> None:
+        if not self.has_psi:
+            raise SfrlError("a DQN has no successor features: use policy.q or policy.act")
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array[None]).to(self._device)
 
-    def _psi(self, obs: Array) -> Array:
-        psi: Array = self._network(self._tensor(obs)).cpu().numpy()[0]
-        return psi
+    @staticmethod
+    def _array(tensor: Tensor) -> Array:
+        array: Array = tensor.cpu().numpy()[0]
+        return array
 
 
-class LearnedPolicy(SfdqnPolicy):
-    learned_features = True
+class PsiModule(nn.Module):
+    """From flat observations [batch, obs] to ψ [batch, head, action, feature]."""
 
-    def __init__(
-        self, settings: DeepSettings, features: LearnedFeatures, state: State, device: torch.device
-    ) -> None:
-        super().__init__(settings, state, device)
-        tasks = state["encoder/components"].shape[1]
-        self._encoder = Encoder(features, self.obs_size, self.actions, tasks, 1, device)
-        fill(self._encoder.tensors(), part(state, "encoder"))
-        self.ridge = features.ridge
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent = agent.requires_grad_(True)
+        self.eval()
 
-    def _features(self, obs: Array, action: Array, next_obs: Array) -> Array:
-        inputs = map(self._tensor, (obs, action[:, None], next_obs))
-        features: Array = self._encoder(*inputs).cpu().numpy()[0]
-        return features
-
-
-class DqnPolicy(SfdqnPolicy):
-    """`q` has a single head."""
-
-    has_psi = False
-
-    def __init__(self, settings: DeepSettings, state: State, device: torch.device) -> None:
-        super().__init__(settings, state, device)
-        self._goal_map = state["goal_map"][0]
-        self.obs_size -= self._goal_map.shape[1]
-
-    def _psi(self, obs: Array) -> Array:
-        raise SfrlError("a DQN has no successor features: use policy.q or policy.act")
-
-    def _q(self, obs: Array, w: Array) -> Array:
-        goal = np.broadcast_to(w @ self._goal_map, (len(obs), self._goal_map.shape[1]))
-        return super()._psi(np.concatenate([obs, goal], axis=1))[..., 0]
+    def forward(self, obs: Tensor) -> Tensor:
+        return self.agent.psi(obs.unsqueeze(0)).squeeze(0)

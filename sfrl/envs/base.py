@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -112,6 +112,8 @@ class Episodes:
 
 class EnvSettings(Settings):
     """The `env` config group. Importing one never loads its simulator."""
+
+    can_be_played: ClassVar[bool] = True
 
     __slots__ = ("_found",)  # pydantic neither compares, copies nor pickles a slot
 

@@ -94,6 +94,8 @@ def summary_tables(summary: dict[str, Any]) -> list[Table]:
             if np.isfinite(values := over_runs(summary, split, measure)).any()
         }
         rows = [[name, *(c[i] for c in columns.values())] for i, name in enumerate(names[split])]
+        if not columns:  # nothing could be played
+            continue
         footer = ["mean", *map(mean_of_known, columns.values())]
         runs = len(summary["runs"])
         title = TITLES[split] + (f", mean of {runs} seeds" if runs > 1 else "")

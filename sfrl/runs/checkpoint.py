@@ -14,8 +14,9 @@ from safetensors.numpy import save_file
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State
+from sfrl.runs.migrations import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "record"
 SCRATCH = ".partial"
 
@@ -67,17 +68,22 @@ def load(path: Path, prefix: str = "") -> Checkpoint:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             version = int(metadata["format"])
-            checksums = json.loads(metadata["checksums"]) if version == FORMAT else {}
-            names = [name for name in checksums if name.startswith(prefix) or name == RECORD]
+            checksums = json.loads(metadata["checksums"]) if version <= FORMAT else {}
+            # Apart from the policy, a migration needs the whole state.
+            needed = prefix if version == FORMAT or prefix == "policy/" else ""
+            names = [name for name in checksums if name.startswith(needed) or name == RECORD]
             arrays = {name: file.get_tensor(name) for name in names}
     except (SafetensorError, KeyError, ValueError) as error:
         raise SfrlError(f"the checkpoint {path} is damaged: {error}") from error
-    if version != FORMAT:
+    if version > FORMAT:
         raise SfrlError(
-            f"the checkpoint {path} has format {version}, and this sfrl reads format {FORMAT}. "
+            f"the checkpoint {path} has format {version}, and this sfrl reads up to {FORMAT}. "
             "Upgrade sfrl."
         )
     for name, array in arrays.items():
         if _checksum(array) != checksums[name]:
             raise SfrlError(f"the checkpoint {path} is damaged: {name} fails its checksum")
-    return Checkpoint(json.loads(arrays.pop(RECORD).tobytes()), arrays)
+    record = json.loads(arrays.pop(RECORD).tobytes())
+    if version == 1:
+        arrays = from_format_1(record["config"], arrays)
+    return Checkpoint(record, {name: x for name, x in arrays.items() if name.startswith(prefix)})

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, InstanceOf, PlainSerializer, ValidationError, model_validator
 
+from sfrl.core.dataset import Dataset
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Fraction, Settings, Whole
@@ -17,6 +18,7 @@ from sfrl.deep.settings import (
 )
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.gym.adapter import GymnasiumSettings
+from sfrl.envs.offline import OfflineSettings
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.evaluation.evaluator import Evaluator
@@ -25,10 +27,13 @@ from sfrl.linear.settings import StudySettings, TransferSettings
 from sfrl.tasks.lists import Tasks, parse_tasks
 from sfrl.tasks.loading import TaskList
 
-AnyEnv = ReacherSettings | GymnasiumSettings | FourRoomSettings | RandomWalkSettings
+AnyEnv = (
+    ReacherSettings | GymnasiumSettings | FourRoomSettings | RandomWalkSettings | OfflineSettings
+)
 AnyAgent = SfdqnSettings | DqnSettings | TransferSettings | StudySettings
 AnyFeatures = GivenFeatures | LearnedFeatures
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")]
+WRITTEN_AS_TEXT = PlainSerializer(str, when_used="json-unless-none")
 
 AGENTS = {kind.model_fields["kind"].default: kind for kind in AnyAgent.__args__}
 
@@ -75,6 +80,27 @@ class LibrarySettings(Settings):
         return self
 
 
+class DatasetSettings(Settings):
+    source: Annotated[str | InstanceOf[Dataset] | None, WRITTEN_AS_TEXT] = None
+    """An .npz of named arrays or, from Python, the arrays themselves."""
+    updates: Whole = 8000
+    """Updates on the dataset, before any new transition."""
+
+    transitions: Whole = 0
+    checksum: str | None = None
+    """Found when the run starts."""
+
+    def read(self) -> Dataset:
+        assert self.source is not None
+        return Dataset.read(self.source) if isinstance(self.source, str) else self.source
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        if self.source is None:
+            self.refuse_changes(list(type(self).model_fields), "until source names a dataset")
+        return self
+
+
 class LoggerSettings(Settings):
     kind: Literal["local", "wandb"] = "local"
     project: str | None = None
@@ -109,13 +135,14 @@ class Config(Settings):
     features: Annotated[AnyFeatures, Field(discriminator="kind")] | None = None
     tasks: TaskSettings = Field(default_factory=TaskSettings)
     library: LibrarySettings = Field(default_factory=LibrarySettings)
+    dataset: DatasetSettings = Field(default_factory=DatasetSettings)
     eval: EvalSettings = Field(default_factory=EvalSettings)
 
     stated: Stated | None = None
     """Recorded when the run starts."""
 
     device: Device = "auto"
-    execution: Execution = "eager"
+    execution: Execution = "auto"
     checkpoint_seconds: float = Field(default=10.0, ge=0)
     """The least time between checkpoints."""
     logger: LoggerSettings = Field(default_factory=LoggerSettings)
@@ -141,6 +168,7 @@ class Config(Settings):
         """By dotted key, the settings that say what is computed, and not where or how."""
         elsewhere = {"stated", *PRESENT_KEYS}
         elsewhere |= set() if self.library.source else {"library"}
+        elsewhere |= set() if self.dataset.source else {"dataset"}
         return flatten(self.model_dump(mode="json", exclude=elsewhere))
 
     def optional_keys(self) -> dict[str, bool]:
@@ -151,8 +179,9 @@ class Config(Settings):
             "tasks.sampling": self.tasks.sampling is not None,
             "tasks.count": self.tasks.count is not None,
             "library": self.library.source is not None,
+            "dataset": self.dataset.source is not None,
             "eval.gpi": not self.eval.gpi,
-            "execution": self.execution != "eager",
+            "execution": self.execution not in ("auto", "eager"),
             "device": self.device.startswith("cuda"),
         }
 
@@ -166,6 +195,12 @@ class Config(Settings):
         for key, is_set in self.optional_keys().items():
             if is_set and key not in agent.uses:
                 raise ValueError(f"{key} has no effect with agent={agent.kind}")
+        if self.dataset.source and self.library.source:
+            raise ValueError("replay starts from either dataset.source or library.source")
+        if self.dataset.source and self.features and self.features.from_rewards:
+            raise ValueError("a dataset holds φ and no rewards, so it needs given φ and w")
+        if self.steps and not self.env.can_be_played:
+            raise ValueError(f"env={self.env.kind} cannot take steps: set dataset.updates instead")
         return self
 
 

@@ -1,4 +1,4 @@
-"""SFDQN and DQN as a job."""
+"""A deep agent as a job."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,12 +7,15 @@ import numpy as np
 import torch
 
 from sfrl.core import machine
+from sfrl.core.errors import SfrlError
+from sfrl.core.spec import Spec
 from sfrl.core.state import State
+from sfrl.deep.agents.base import Blueprint, build_agent
 from sfrl.deep.execution import check_execution, resolve_device
 from sfrl.deep.growth import inherit
 from sfrl.deep.plan import Plan
-from sfrl.deep.policy import build_policy
-from sfrl.deep.settings import DeepSettings, DqnSettings, SfdqnSettings
+from sfrl.deep.policy import DeepPolicy
+from sfrl.deep.settings import DeepSettings
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.evaluation.evaluator import Outcome
 from sfrl.evaluation.results import Row
@@ -32,11 +35,13 @@ class DeepJob(Job):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        assert isinstance(config.agent, SfdqnSettings | DqnSettings)
+        assert isinstance(config.agent, DeepSettings)
         assert config.steps is not None
         assert config.returns
         assert config.features
-        source, sampling = config.library.source, config.tasks.sampling
+        sampling, dataset = config.tasks.sampling, config.dataset
+        starts_from = (x for x in (config.library, dataset) if x.source)
+        whole_steps = dataset.transitions + -dataset.transitions % config.agent.envs
         self._plan = Plan(
             env=config.env,
             tasks=self.splits["train"].weights,
@@ -48,9 +53,11 @@ class DeepJob(Job):
             features=config.features,
             shares=None if sampling is None else np.array(sampling),
             schedule_steps=config.schedule_steps,
-            stored_steps=config.library.stored_steps,
-            offline_updates=config.library.updates if source else 0,
+            stored_steps=config.library.stored_steps + whole_steps,
+            offline_updates=sum(x.updates for x in starts_from),
         )
+        if whole_steps > (config.agent.capacity or whole_steps):
+            raise SfrlError(f"agent.capacity cannot hold the dataset's {whole_steps:,} transitions")
         self.steps = self._plan.total_steps
         self.evaluator = config.evaluator(self.splits)
         self._device = resolve_device(config.device)
@@ -64,8 +71,10 @@ class DeepJob(Job):
             "runs, steps, agent.capacity, agent.batch or the network's size",
         )
         self.evaluator.require_memory(
-            self._plan.shape.nets(config.agent) * sum(self._plan.shape.sizes(config.agent))
+            config.agent.networks(len(self._plan.tasks)) * sum(self._plan.layer_sizes)
         )
+        if config.agent.torso or config.agent.subclass:
+            build_agent(self._plan.blueprint)  # a user's class is refused before any file is made
 
     def start(self, state: State | None) -> None:
         config = self.config
@@ -74,16 +83,37 @@ class DeepJob(Job):
         super().start(state)
         if config.library.source and not state:
             inherit(self.trainer, library.read_source(config.library.source).state)
+        if config.dataset.source and not state:
+            self.trainer.load(config.dataset.read())
 
     def close(self) -> None:
         self.evaluator.close()
+        if hasattr(self, "trainer"):
+            self.trainer.close()
 
     @staticmethod
-    def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
+    def load_policy(
+        config: Config, state: State, run: int, device: str, spec: Spec | None
+    ) -> Policy:
         assert isinstance(config.agent, DeepSettings)
-        return build_policy(config.agent, config.features, state, run, device)
+        assert config.returns
+        assert config.features
+        sizes = len(config.tasks.train), state["weights"].shape[2]
+        known = spec or _sizes_of_format_1(config.agent, state)
+        blueprint = Blueprint(
+            config.agent, config.returns, known, config.seeds, *sizes, config.env.goals
+        )
+        policy = DeepPolicy(blueprint, config.features, state, run, resolve_device(device))
+        policy.environment = spec or config.env
+        return policy
+
+    def state(self) -> State:
+        return self.trainer.state(copy_replay=False)
 
     def evaluate(self, run: int) -> Outcome:
+        if not self.config.env.can_be_played:
+            unknown = {split: [None] * len(tasks) for split, tasks in self.splits.items()}
+            return Outcome({split: {"return": x, "score": x} for split, x in unknown.items()}, {})
         done, total = self.work()
         return self.evaluator.evaluate(self.trainer.policy(run), final=done == total)
 
@@ -96,7 +126,8 @@ class DeepJob(Job):
     def divergence_message(self) -> str:
         return (
             "The loss went non-finite, so the checkpoint keeps the last good weights. "
-            f"Try a lower agent.lr than {self._plan.agent.lr:g}."
+            f"Try a lower agent.lr than {self._plan.agent.lr:g}"
+            + (", or a lower features.lr." if self.trainer.features.learns_phi else ".")
         )
 
     def figures(
@@ -104,4 +135,14 @@ class DeepJob(Job):
     ) -> "dict[str, Figure]":
         from sfrl.evaluation.figures import curve_figures, outcome_figures
 
+        if not self.config.env.can_be_played:
+            return curve_figures(rows)
         return curve_figures(rows) | outcome_figures(self.config.env, self.splits, first_run)
+
+
+def _sizes_of_format_1(agent: DeepSettings, state: State) -> Spec:
+    """Those runs recorded no spaces, and their networks need only the sizes."""
+    first = state.get("network.hidden.layers.0.weight", state["network.heads.linear.weight"])
+    goal_size = state["goals"].shape[2] if "goals" in state else 0
+    obs_size = (first.shape[1] - goal_size) // (agent.bins or 1)
+    return Spec(np.zeros(obs_size), np.ones(obs_size), state["network.heads.scale"].shape[3], ())

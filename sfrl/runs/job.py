@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sfrl.core.spec import Spec
 from sfrl.core.state import State
 from sfrl.core.trainer import Trainer
 from sfrl.display.tables import Table
@@ -53,8 +54,10 @@ class Job(ABC):
 
     @staticmethod
     @abstractmethod
-    def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
-        """From the `policy/` part of a trainer's state."""
+    def load_policy(
+        config: Config, state: State, run: int, device: str, spec: Spec | None
+    ) -> Policy:
+        """From the `policy/` part of a trainer's state, and the spec if the run recorded one."""
 
     @abstractmethod
     def evaluate(self, run: int) -> Outcome:
@@ -69,6 +72,10 @@ class Job(ABC):
         self, summary: dict[str, Any], rows: Sequence[Row], first_run: Outcome
     ) -> "dict[str, Figure]":
         """By file name."""
+
+    def state(self) -> State:
+        """What a checkpoint holds. It is written at once, so it need not be a copy."""
+        return self.trainer.state()
 
     def work(self) -> tuple[int, int]:
         """The work that is done, and all of it."""

@@ -63,8 +63,10 @@ def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
             resumed.library.model_dump(include={"adapted", "stored_steps"}),
         )
     else:
-        saved = read_source(config.library.source, "replay/")
-        source, rows = saved_config(saved.record["config"]), saved.state["replay/rows"]
+        saved = read_source(config.library.source, "replay/features")
+        source = saved_config(saved.record["config"])
+        # The first run's φ, since all runs must agree on the library's tasks.
+        stored = saved.state["replay/features"][:, 0].reshape(-1, len(features))
         old = load_tasks(source.tasks.train, features, "tasks.train")
         listed = config.tasks.train
         if listed is not None and not np.array_equal(
@@ -73,11 +75,11 @@ def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
             raise SfrlError(
                 "a library starts with its source's tasks.train: put others in library.add"
             )
-        tasks = _admit(config.library, old, wanted, _stored_features(source, rows))
+        tasks = _admit(config.library, old, wanted, stored)
         train = tasks.entries(features)
         found = {
             "adapted": tasks.without(old).entries(features),
-            "stored_steps": rows[:, 0, :, 0].size,
+            "stored_steps": len(stored),
         }
     library = config.library.model_copy(update=found | {"add": wanted.entries(features)})
     return config.model_copy(
@@ -115,13 +117,3 @@ def _require_same_setting(
             f"a library keeps the setting of its source ({source.experiment}), "
             f"so it needs {overrides}"
         )
-
-
-def _stored_features(source: Config, rows: Array) -> Array:
-    """φ [sample, feature] of the first run: all runs must agree on the library's tasks."""
-    from sfrl.deep.replay import column_starts, column_widths
-
-    spec = source.env.spec()
-    widths = column_widths(spec.obs_size, len(spec.feature_names))
-    start = column_starts(widths).features
-    return rows[:, 0, :, start : start + widths.features].reshape(-1, widths.features)

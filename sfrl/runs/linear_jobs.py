@@ -7,6 +7,7 @@ import numpy as np
 
 from sfrl.core import machine
 from sfrl.core.errors import SfrlError
+from sfrl.core.spec import Spec
 from sfrl.core.state import State, part
 from sfrl.display.tables import Table, show
 from sfrl.envs.four_room import FourRoomSettings
@@ -61,7 +62,9 @@ class TransferJob(Job):
         self.evaluator.close()
 
     @staticmethod
-    def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
+    def load_policy(
+        config: Config, state: State, run: int, device: str, spec: Spec | None
+    ) -> Policy:
         if device.startswith("cuda"):
             raise SfrlError(f"device={device} has no effect with agent=linear")
         return LinearPolicy(cast(TransferSettings, config.agent), state, run)
@@ -124,7 +127,9 @@ class StudyJob(Job):
         self.trainer.close()
 
     @staticmethod
-    def load_policy(config: Config, state: State, run: int, device: str) -> Policy:
+    def load_policy(
+        config: Config, state: State, run: int, device: str, spec: Spec | None
+    ) -> Policy:
         raise SfrlError("a trace study compares settings, and has no policy: use sfrl-report")
 
     def evaluate(self, run: int) -> Outcome:

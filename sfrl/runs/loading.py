@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.spec import Spec
 from sfrl.core.state import part
 from sfrl.policy import Policy
 from sfrl.runs import checkpoint
@@ -23,4 +24,5 @@ class TrainedRuns:
     def policy(self, run: int, device: str = "cpu") -> Policy:
         if not 0 <= run < self.config.runs:
             raise SfrlError(f"run={run}, but this folder holds runs 0 to {self.config.runs - 1}")
-        return job_class(self.config).load_policy(self.config, self._state, run, device)
+        spec = Spec.from_json(self.record["spec"]) if "spec" in self.record else None
+        return job_class(self.config).load_policy(self.config, self._state, run, device, spec)

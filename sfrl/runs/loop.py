@@ -124,7 +124,7 @@ class Loop:
             "train_seconds": self.train_seconds,
             "checkpoint_seconds": self.checkpoint_seconds,
         }
-        state = self._job.trainer.state()
+        state = self._job.state()
         checkpoint.save(self._folder.checkpoint, checkpoint.Checkpoint(record, state))
         now = time.perf_counter()
         self.checkpoint_seconds += now - started

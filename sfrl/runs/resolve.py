@@ -26,7 +26,9 @@ def resolve(config: Config, saved: Config | None = None) -> Config:
     """Leave nothing open, and spell the tasks out. Schedules keep the lengths that were `saved`."""
     config = _resolve_tasks(config, is_new=saved is None)
     tasks = len(config.tasks.train) or config.tasks.count or 1
-    config = with_defaults(config, steps=config.agent.default_steps(tasks))
+    config = with_defaults(
+        config, steps=0 if config.dataset.source else config.agent.default_steps(tasks)
+    )
     config = with_defaults(config, schedule_steps=saved.schedule_steps if saved else config.steps)
     groups = {"returns": DEFAULT_RETURNS, "features": GivenFeatures()}
     config = with_defaults(config, **{key: groups[key] for key in config.agent.uses & set(groups)})

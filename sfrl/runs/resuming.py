@@ -5,6 +5,7 @@ from typing import Any
 
 from sfrl.core.errors import SfrlError
 from sfrl.runs.config import DEFAULT_EXPERIMENT, PRESENT_KEYS, TAGS, Config, Stated, flatten
+from sfrl.runs.datasets import with_dataset
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.library import with_grown_tasks
 from sfrl.runs.loading import TrainedRuns
@@ -24,11 +25,11 @@ def resumed_config(request: TrainRequest, saved: Config, folder: RunFolder) -> C
     # A group of another kind has other keys, so the two cannot be laid over each other.
     tags = [tag for group, name in TAGS.items() if touches(tag := f"{group}.{name}", keys)]
     _require_same({tag: asked.get(tag) for tag in tags if tag in was and tag in asked}, was, folder)
-    config = request.over(saved, keys | set(PRESENT_KEYS))
+    started = folder.checkpoint.exists()
+    config = with_dataset(request.over(saved, keys | set(PRESENT_KEYS)), saved if started else None)
     now = config.model_dump(mode="json", include={"env"})
     _require_same(flatten(now), was, folder)
 
-    started = folder.checkpoint.exists()
     if started:
         require_same_environment(TrainedRuns(folder.path), config.env.spec())
     config = resolve(with_grown_tasks(config, saved if started else None), saved)
@@ -43,7 +44,7 @@ def kept_settings(request: TrainRequest, config: Config) -> str | None:
     """A line on where a resumed run's `config` is not what a new run would get, if anywhere."""
     try:
         todays = request.over(config, _all_keys(request) - _lost_files(request, config))
-        todays = resolve(with_grown_tasks(todays, config), config)
+        todays = resolve(with_grown_tasks(with_dataset(todays, config), config), config)
     except SfrlError:
         return "This run keeps its saved settings, since today's defaults do not suit it."
     ours, theirs = config.results_settings(), todays.results_settings()

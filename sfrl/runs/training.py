@@ -13,6 +13,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.evaluation.results import Row
 from sfrl.runs import checkpoint
 from sfrl.runs.config import Config
+from sfrl.runs.datasets import with_dataset
 from sfrl.runs.folder import RunFolder, plain, save_figures, write_json
 from sfrl.runs.job import Job, job_class
 from sfrl.runs.library import with_grown_tasks, with_inherited
@@ -57,7 +58,8 @@ def _settle(request: TrainRequest, saved: Config | None, folder: RunFolder) -> C
     try:
         if saved:
             return resumed_config(request, saved, folder)
-        config = resolve(with_grown_tasks(with_inherited(request.config(), request), None))
+        config = with_dataset(with_inherited(request.config(), request), None)
+        config = resolve(with_grown_tasks(config, None))
         config.model_dump(mode="json")
     except PydanticSerializationError as error:
         raise SfrlError(

@@ -1,14 +1,28 @@
-"""The fast paths against the eager one, and what a GPU asks of the update."""
+"""The fast paths against the eager one, and what a GPU asks of a training step."""
+
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 import sfrl
+from sfrl import SfrlError
 from sfrl.core.estimators import ReturnSettings
-from sfrl.deep import plan
-from sfrl.deep.settings import GivenFeatures
-from tests.support import QUICK, finished, saved_state, trainer_for
+from sfrl.deep.agents.sfdqn import Sfdqn
+from sfrl.deep.cpu_graph import CpuGraph
+from sfrl.deep.settings import LearnedFeatures
+from tests.pretend_gpu import DEVICE, PretendGpu
+from tests.support import (
+    QUICK,
+    ROOT,
+    advanced,
+    assert_same_state,
+    finished,
+    saved_state,
+    trainer_for,
+)
 
 RETRACE = ReturnSettings(name="retrace", n=3, lam=0.9)
 KINDS = {
@@ -17,6 +31,8 @@ KINDS = {
         "agent": {"shared": False, "activation": "tanh", "target_gpi": False, "target_every": 5}
     },
     "retrace": {"agent": {"double": True, "target_epsilon": 0.1, "gpi": False}, "returns": RETRACE},
+    "blends": {"agent": {"blends": True, "layer_norm": True, "activation": "gelu"}},
+    "learned": {"features": LearnedFeatures(width=8, updates=3, hidden=(8,))},
     "dqn": {"dqn": True},
 }
 each_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
@@ -28,48 +44,75 @@ def assert_close(ours, theirs, tolerance):
 
 
 @each_kind
-def test_acting_and_learning_never_leave_the_device(kind, monkeypatch):
-    """A meta tensor has no values, so reading one on the host or mixing in a CPU one raises."""
+def test_another_device_gives_the_cpus_results_through_training_restore_and_policy(kind):
+    arguments, obs = {"seeds": (0, 1), "steps": 160, **kind}, np.ones((2, 6))
+    expected = finished(**arguments)
+    with PretendGpu():
+        first, second = (trainer_for(device=DEVICE, **arguments) for _ in range(2))
+        second.restore(advanced(first, 96).state())
+        second.train()
+        state, policy = second.state(), second.policy(1)
+        q = policy.q(obs, policy.weights[0])
+    assert_same_state(state, expected.state())
+    np.testing.assert_array_equal(q, expected.policy(1).q(obs, policy.weights[0]))
 
-    def adam(*groups, lr, **options):  # has no meta kernel for a tensor lr
-        assert all(x.is_meta for group in [*groups, [lr]] for x in group)
 
-    monkeypatch.setattr(torch, "_fused_adam_", adam)
-    trainer = trainer_for(device="meta", seeds=(0, 1), **kind)
-    task = trainer.collector.task
-    trainer._collect(task, epsilon=1)
-    trainer._learn()
-    actions = trainer._greedy(torch.from_numpy(trainer.collector.obs), torch.from_numpy(task))
-    assert actions.is_meta
-    assert actions.shape == (2, 8)
+class ReadsItsLoss(Sfdqn):
+    def losses(self, batch):
+        terms = super().losses(batch)
+        return terms if terms["td"].sum() > 0 else {}
+
+
+@pytest.mark.parametrize(("subclass", "reads"), [(None, 1), (ReadsItsLoss, 2)])
+def test_a_step_reads_only_its_actions_from_the_device(subclass, reads):
+    with PretendGpu() as gpu:
+        trainer = advanced(trainer_for({"subclass": subclass}, DEVICE, steps=160), 56)
+        gpu.counts.clear()
+        advanced(trainer, 96)
+    assert gpu.counts["reads"] == 5 * reads
+
+
+@each_kind
+def test_a_cpu_graph_gives_the_bits_of_eager_execution(kind):
+    graph, eager = (finished(execution=name, seeds=(0, 1), **kind) for name in ("auto", "eager"))
+    assert isinstance(graph.learner._update, CpuGraph)
+    assert_same_state(graph.state(), eager.state())
+
+
+def test_a_graph_redraws_noise_refills_scratch_space_and_refuses_a_read():
+    def noisy(x):
+        return torch.zeros(3).add_(x).add_(torch.rand(3))
+
+    graph = CpuGraph(noisy)
+    for seed in range(4):
+        results = []
+        for function in (graph, noisy):
+            torch.manual_seed(seed)
+            results.append(function(torch.full((3,), seed)))
+        assert torch.equal(*results)
+    with pytest.raises(SfrlError, match="execution=eager"):
+        finished(agent={"subclass": ReadsItsLoss}, execution="cpu_graph")
+
+
+def test_training_never_loads_torchs_compiler():
+    """It would load Triton, which crashes beside MuJoCo's OSMesa renderer."""
+    script = "import sys, tests.support as s; s.finished(); print('torch._dynamo' in sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, cwd=ROOT)
+    assert result.stdout == b"False\n", result.stderr
 
 
 def test_the_compiled_path_matches_eager(monkeypatch):
-    compile_ = torch.compile
-    # This backend traces and functionalises as the default does, without a C++ compiler's minute.
-    monkeypatch.setattr(torch, "compile", lambda f, **k: compile_(f, backend="aot_eager", **k))
-    assert_close(finished(execution="compile", returns=RETRACE), finished(returns=RETRACE), 1e-4)
+    compile_, graphs = torch.compile, []
 
+    def backend(graph, inputs):
+        # This traces and functionalises as the default does, without a C++ compiler's minute.
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
 
-@pytest.mark.parametrize(
-    ("agent", "others", "looks_ahead"),
-    [
-        ({"shared": False, "envs": 1, "warmup": 0, "normalise": False}, {"steps": 150}, True),
-        ({"target_epsilon": 0.1}, {"returns": RETRACE, "seeds": (0, 1)}, True),
-        ({"relabel": False}, {"dqn": True}, True),
-        ({}, {"dqn": True}, False),
-        ({"double": True}, {}, False),
-        ({"capacity": 160}, {}, False),
-        ({"updates": 2}, {}, False),
-        ({}, {"features": GivenFeatures(learn_w=True)}, False),
-    ],
-)
-def test_looking_ahead_changes_no_update(agent, others, looks_ahead, monkeypatch):
-    arguments = {"agent": {"target_every": 23, "batch": 6, **agent}, "steps": 800, **others}
-    ahead = finished(**arguments)
-    assert (ahead.plan.lookahead > 1) == looks_ahead
-    monkeypatch.setattr(plan, "LOOKAHEAD_SAMPLES", 0)
-    assert_close(ahead, finished(**arguments), 1e-4)
+    monkeypatch.setattr(torch, "compile", lambda f, **k: compile_(f, backend=backend, **k))
+    compiled, eager = (finished(execution=name, returns=RETRACE) for name in ("compile", "eager"))
+    assert len(graphs) == 2  # acting and the losses, each in one piece
+    assert_close(compiled, eager, 1e-4)
 
 
 @pytest.mark.cuda
@@ -84,7 +127,9 @@ def test_cuda_matches_the_cpu(kind):
 def test_fast_paths_on_cuda_match_eager(kind, execution):
     torch.compiler.reset()
     arguments = {"device": "cuda", "seeds": (0, 1), **kind}
-    assert_close(finished(execution=execution, **arguments), finished(**arguments), 1e-3)
+    assert_close(
+        finished(execution=execution, **arguments), finished(execution="eager", **arguments), 1e-3
+    )
 
 
 @pytest.mark.cuda

@@ -1,4 +1,6 @@
-"""Each estimator, through replay and the learner, against a plain loop over what was played."""
+"""Each estimator, through replay and the agent, against a plain loop over what was played."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sfrl.core.estimators import ESTIMATORS, ReturnSettings
-from sfrl.deep.agents import Sfdqn
-from sfrl.deep.learner import Learner
-from sfrl.deep.network import PsiNetwork, Shape
-from sfrl.deep.replay import Replay, Transitions, column_widths
+from sfrl.core.spec import Spec
+from sfrl.deep.agents.base import Blueprint
+from sfrl.deep.agents.sfdqn import Sfdqn
+from sfrl.deep.replay.batch import Batch
+from sfrl.deep.replay.samplers import UniformSampler
+from sfrl.deep.replay.storage import Replay, transition_columns
 from sfrl.deep.settings import SfdqnSettings
 
 RUNS, ENVS, RING, OBS, HEADS, ACTIONS, FEATURES, GAMMA = 2, 2, 6, 3, 2, 3, 2, 0.9
@@ -24,19 +28,22 @@ class Case:
         random = np.random.default_rng(seed)
         self.settings = SfdqnSettings(hidden=(8,), **settings)
         self.weights = random.normal(size=(RUNS, heads, FEATURES)).astype(np.float32)
-        shape = Shape(OBS, heads, ACTIONS, FEATURES)
-        self.online, self.target = (PsiNetwork(self.settings, shape, RUNS, CPU) for _ in range(2))
-        for network in (self.online, self.target):
-            network.mlp.initialise(random.spawn(RUNS))
-        self.replay = Replay(RING, RUNS, ENVS, column_widths(OBS, FEATURES), CPU)
-        self.steps, self.ends = [], random.choice(3, (written, RUNS, ENVS, 1), p=[0.7, 0.15, 0.15])
-        obs, follows = random.normal(size=(RUNS, ENVS, OBS)), np.zeros((RUNS, ENVS, 1))
+        spec = Spec(np.zeros(OBS), np.ones(OBS), ACTIONS, ())
+        self.agent, other = (
+            Sfdqn(Blueprint(self.settings, None, spec, seeds, heads, FEATURES, None))
+            for seeds in ((seed, seed + 1), (seed + 2, seed + 3))
+        )
+        self.agent.weights[:], self.agent.target = torch.tensor(self.weights), other.target
+        self.online, self.target = self.agent.network.requires_grad_(False), other.target
+        self.replay = Replay(transition_columns(OBS, FEATURES), RING, RUNS, ENVS, CPU)
+        self.steps, self.ends = [], random.choice(3, (written, RUNS, ENVS), p=[0.7, 0.15, 0.15])
+        obs, follows = random.normal(size=(RUNS, ENVS, OBS)), np.zeros((RUNS, ENVS))
         for end in self.ends:  # 0 goes on, 1 terminates, 2 is out of time
             action = random.integers(ACTIONS, size=end.shape)
             if on_policy:
                 psi = self.target(torch.tensor(obs).float()).numpy()[:, :, 0]
-                action = (psi @ self.weights[..., None]).argmax(2)
-            step = Transitions(
+                action = (psi @ self.weights[..., None]).argmax(2)[..., 0]
+            step = SimpleNamespace(
                 obs=obs,
                 next_obs=random.normal(size=obs.shape),
                 features=random.normal(size=(RUNS, ENVS, FEATURES)),
@@ -45,29 +52,37 @@ class Case:
                 follows=follows,
                 probability=random.uniform(0.05, 1, end.shape),
                 task=0 * end,
-                reward=0 * end,
             )
-            self.replay.add(step)
+            self.replay.add(vars(step))
             self.steps.append(step)
-            obs, follows = np.where(end, random.normal(size=obs.shape), step.next_obs), end == 0
+            obs = np.where(end[..., None], random.normal(size=obs.shape), step.next_obs)
+            follows = end == 0
         self.starts = [(t, e) for t in range(max(0, written - RING), written) for e in range(ENVS)]
 
     def targets(self, name, n=1, lam=None):
-        """[run, start, head, feature] as the learner builds them."""
-        agent = Sfdqn(self.settings, self.online, torch.tensor(self.weights))
-        learner = Learner(
-            agent, self.replay, self.settings, ReturnSettings(name=name, n=n, lam=lam)
-        )
-        learner.target = self.target.mlp
+        """[run, start, head, feature] as the agent builds them."""
+        self.agent.returns = ReturnSettings(name=name, n=n, lam=lam)
         rows = [
             [((t % RING) * RUNS + run) * ENVS + e for t, e in self.starts] for run in range(RUNS)
         ]
-        windows = self.replay.windows(torch.tensor(rows), n)
-        return learner.targets(windows, agent.problem(windows))[0, :, :, :, 0].numpy()
+        return self.agent.td_target(Batch(self.replay, torch.tensor(rows))).numpy()
+
+    def gae(self, n, lam, run, env, head, t):
+        """v + Σ (γλ)^l δ, in Schulman's own form. The first v cancels the one in the first δ."""
+        total, v = 0, 0
+        for ahead in range(min(n, len(self.steps) - t)):
+            one_step = self.plain("one_step", 1, None, run, env, head, t + ahead)
+            total += (GAMMA * lam) ** ahead * (one_step - v)
+            if self.ends[t + ahead, run, env]:
+                break
+            v = (one_step - self.steps[t + ahead].features[run, env]) / GAMMA
+        return total
 
     def plain(self, name, n, lam, run, env, head, t):
-        step = Transitions(*(column[run, env] for column in self.steps[t]))
-        end = self.ends[t, run, env, 0]
+        if name == "gae":
+            return self.gae(n, lam, run, env, head, t)
+        step = SimpleNamespace(**{k: x[run, env] for k, x in vars(self.steps[t]).items()})
+        end = self.ends[t, run, env]
         if end == 1:
             return step.features
         x = torch.tensor(step.next_obs).float().expand(RUNS, 1, OBS)
@@ -79,11 +94,10 @@ class Case:
         v = pi @ psi[head]
         if end == 2 or n == 1 or t + 1 == len(self.steps):
             return step.features + GAMMA * v
-        a, mu = self.steps[t + 1].action[run, env, 0], self.steps[t + 1].probability[run, env, 0]
+        a, mu = self.steps[t + 1].action[run, env], self.steps[t + 1].probability[run, env]
         c, b = {
             "n_step": lambda: (1, v),
             "lambda": lambda: (lam, v),
-            "gae": lambda: (lam, v),
             "q_lambda": lambda: (lam, psi[head, a]),
             "watkins": lambda: (lam * (a == best), psi[head, a]),
             "tree_backup": lambda: (lam * pi[a], psi[head, a]),
@@ -125,7 +139,6 @@ def test_estimators_reduce_to_one_another(seed):
             assert same(targets(name, 4, 0), targets("one_step"))
             assert same(targets(name, 1, 0.7), targets("one_step"))
     assert same(targets("lambda", 4, 1), targets("n_step", 4))
-    assert same(targets("gae", 4, 0.7), targets("lambda", 4, 0.7))
     assert same(targets("watkins", 4, 0.7), targets("tree_backup", 4, 0.7))
     assert same(targets("watkins", 4, 0.7), targets("retrace", 4, 0.7))
     greedy = Case(seed, 9, heads=1, on_policy=True).targets
@@ -141,5 +154,6 @@ def test_estimators_differ_where_they_should():
 @pytest.mark.parametrize("written", [2, RING, RING + 3])
 def test_draws_cover_each_runs_own_rows_evenly(written):
     replay, count = Case(0, written).replay, min(written, RING) * ENVS
-    rows = replay.draw(np.tile((np.arange(count) + 0.5) / count, (RUNS, 1)))
-    assert torch.equal(replay.windows(rows, 1).obs[:, 0], replay.contents().obs)
+    sampler = UniformSampler(replay, range(RUNS), count)
+    sampler.uniforms = [np.tile((np.arange(count) + 0.5) / count, (RUNS, 1))]
+    assert torch.equal(sampler.batch(sampler.draw(0)).obs, *replay.contents("obs"))

@@ -1,7 +1,5 @@
 """evaluate.py's and sfrl-report's work."""
 
-import csv
-import io
 import json
 
 import imageio.v3 as imageio
@@ -12,23 +10,13 @@ import sfrl
 from sfrl import SfrlError
 from sfrl.display.tables import make_console
 from sfrl.report.comparison import compare
-from sfrl.runs.evaluate_command import Request, inspect
-from tests.support import QUICK, SMALL
+from tests.support import QUICK, SMALL, evaluate, table
 
 QUIET = make_console(quiet=True)
 
 
 def train(folder, **changes):
     return sfrl.train(folder, quiet=True, **QUICK | changes)
-
-
-def evaluate(folder, console=QUIET, **request):
-    out = inspect(Request(run_dir=str(folder), **request), console)
-    return out, json.loads((out / "summary.json").read_text())
-
-
-def table(path):
-    return list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
 
 
 def test_evaluation_repeats_trainings_result_and_explains_it(trained):

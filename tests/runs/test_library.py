@@ -48,8 +48,9 @@ def test_a_library_can_play_on_and_keep_to_a_size_limit(trained, tmp_path):
     add = ["target_6", near_0, "target_5"]
     summary = grow(trained, tmp_path, steps=400, add=add, updates=5, limit=5, min_distance=0.02)
     assert summary["tasks"]["train"] == [f"target_{i}" for i in (0, 5, 2, 3, 6)]
-    rows = saved_state(tmp_path)["replay/rows"]
-    np.testing.assert_array_equal(rows[:-10], saved_state(trained)["replay/rows"])
+    grown, source = (saved_state(folder, "replay/") for folder in (tmp_path, trained))
+    for name in source.keys() - {"replay/written"}:
+        np.testing.assert_array_equal(grown[name][:-10], source[name])
 
 
 def test_a_grown_run_resumes_without_its_source(tmp_path):

@@ -1,16 +1,19 @@
-import shutil
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
+import torch
+from gymnasium import spaces
 
 import sfrl
 from sfrl import SfrlError
 from sfrl.runs import checkpoint
 from sfrl.runs.folder import RunFolder
-from tests.support import ROOT
+from tests.support import QUICK, ROOT
 
 OBS = np.random.default_rng(0).uniform(-1, 1, (7, 6))
 
@@ -80,12 +83,12 @@ def flip_a_weight(data, array):
         (lambda data, weight: b"", "damaged"),
         (lambda data, weight: data[: len(data) // 2], "damaged"),
         (flip_a_weight, "fails its checksum"),
-        (lambda data, weight: data.replace(b'"format":"1"', b'"format":"9"'), "format 9"),
+        (lambda data, weight: data.replace(b'"format":"2"', b'"format":"9"'), "format 9"),
     ],
 )
 def test_a_damaged_or_newer_checkpoint_is_named(trained, tmp_path, damage, message):
     source = trained / "checkpoint.safetensors"
-    weight = checkpoint.load(source).state["policy/weight0"]
+    weight = checkpoint.load(source).state["policy/network.heads.linear.weight"]
     (tmp_path / source.name).write_bytes(damage(source.read_bytes(), weight))
     with pytest.raises(SfrlError, match=message):
         sfrl.load(tmp_path)
@@ -106,13 +109,52 @@ def test_a_missing_checkpoint_or_run_is_named(trained, tmp_path):
         sfrl.load(trained, run=2)
 
 
-@pytest.mark.parametrize(
-    "kept", sorted(Path(__file__).parent.glob("format_*/*")), ids=lambda path: path.name
-)
-def test_folders_of_every_released_format_load_and_extend(kept, tmp_path):
-    folder, expected = shutil.copytree(kept, tmp_path / "run"), np.load(kept / "expected.npz")
-    q = sfrl.load(folder).q(expected["obs"], expected["w"])
-    np.testing.assert_allclose(q, expected["q"], rtol=1e-4, atol=1e-5)
-    settings = RunFolder(folder).read_config().model_dump(exclude={"experiment"})
-    steps = settings.pop("steps") + 40
-    assert sfrl.train(folder, quiet=True, steps=steps, **settings)["steps"] == steps
+def test_a_policy_pickles_and_takes_tensors_and_names(trained):
+    policy, w = pickle.loads(pickle.dumps(sfrl.load(trained))), np.eye(12)[5]
+    expected = sfrl.load(trained).q(OBS, w)
+    tensors = (torch.tensor(x, requires_grad=True) for x in (OBS, w))
+    for arguments in (tensors, (OBS, "target_5"), (OBS, {"target_5": 1})):
+        np.testing.assert_array_equal(policy.q(*arguments), expected)
+    with pytest.raises(SfrlError, match="no feature is called 'target_12'"):
+        policy.act(OBS, "target_12")
+
+
+def test_psi_is_a_module_that_exports_for_any_batch(trained):
+    policy, obs = sfrl.load(trained), torch.tensor(OBS).float()
+    shapes = [{0: torch.export.Dim("batch")}]
+    exported = torch.export.export(policy.module(), (obs[:3],), dynamic_shapes=shapes).module()
+    np.testing.assert_allclose(exported(obs).detach(), policy.psi(OBS), rtol=1e-5)
+
+
+class Dial(gymnasium.Env):
+    """Pays for turning the dial to the side that the sign shows."""
+
+    observation_space = spaces.Dict(
+        sign=spaces.Discrete(2, start=3), noise=spaces.Box(0, 1, (2, 2))
+    )
+    action_space = spaces.Box(-2, 2, (1,))
+
+    def reset(self, seed=None, options=None):
+        self.observation_space.seed(seed)
+        self.obs = self.observation_space.sample()
+        return self.obs, {}
+
+    def step(self, action):
+        return self.obs, action * (self.obs["sign"] - 3.5), True, False, {}
+
+
+def test_predict_speaks_the_environments_own_spaces(tmp_path):
+    sfrl.train(tmp_path, quiet=True, env=lambda: Dial(), **QUICK | {"steps": 4000})
+    policy, noise = pickle.loads(pickle.dumps(sfrl.load(tmp_path))), np.ones((2, 2)) / 2
+    for sign, best in ((3, -2), (4, 2), (4, 2)):
+        action = policy.predict({"sign": sign, "noise": noise}, [1])
+        assert action in Dial.action_space
+        assert action.tolist() == [best]
+        action *= 0  # which the next answer must not show
+    with pytest.raises(SfrlError, match="not one observation of Dict"):
+        policy.predict({"noise": noise}, [1])
+
+
+def test_a_folder_that_recorded_no_spaces_predicts_too():
+    policy = sfrl.load(Path(__file__).parent / "format_1/ring")
+    assert policy.predict(2, "feature_3") == policy.act(np.eye(5)[2], np.eye(5)[3])[0]

@@ -225,7 +225,7 @@ def test_one_diverged_seed_is_flagged_while_the_other_finishes(tmp_path, monkeyp
     advance = DeepTrainer.advance
 
     def poisoning(self, limit):
-        self.learner.target.weights[0][1] = np.nan
+        self.agent.target.heads.linear.weight[1] = np.nan
         advance(self, limit)
 
     monkeypatch.setattr(DeepTrainer, "advance", poisoning)

@@ -1,0 +1,1 @@
+"""Each agent owns its networks, how it acts and its loss."""

@@ -1,0 +1,139 @@
+"""What every deep agent is, and how one is built."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sfrl.core.errors import SfrlError
+from sfrl.core.estimators import ReturnSettings
+from sfrl.core.spec import Spec
+from sfrl.core.state import Array
+from sfrl.core.streams import generator
+from sfrl.deep.classes import construct, load_class
+from sfrl.deep.networks.psi import PsiNetwork
+from sfrl.deep.replay.batch import Batch
+from sfrl.deep.replay.storage import Replay
+from sfrl.deep.scales import Rescaling
+from sfrl.deep.settings import DeepSettings
+from sfrl.deep.tensors import tensors_of
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that an agent is built from, to train or to load."""
+
+    settings: DeepSettings
+    returns: ReturnSettings
+    spec: Spec
+    seeds: tuple[int, ...]
+    tasks: int  # how many it plays
+    features: int  # the length of the φ that it sees
+    goals: Callable[[Array], Array]  # the environment's goals [task, goal] for w [task, feature]
+
+    def generators(self, purpose: str) -> list[np.random.Generator]:
+        """Each run's own random numbers, to start a layer's weights from."""
+        return [generator(seed, purpose) for seed in self.seeds]
+
+
+class Agent(nn.Module, ABC):
+    """Every tensor that it holds, takes or returns has the run axis first.
+
+    `act` and `losses` may be captured in a CUDA graph, so they never read a value on the host.
+    """
+
+    has_psi: ClassVar[bool] = True
+    weights: Tensor
+    """[run, task, feature]: the training tasks, then any others that have a head."""
+
+    def __init__(self, blueprint: Blueprint, network: PsiNetwork) -> None:
+        super().__init__()
+        self.settings, self.returns = blueprint.settings, blueprint.returns
+        self.network = network
+        self.target = deepcopy(network).requires_grad_(False)
+        tasks = self.settings.known_tasks(blueprint.tasks)
+        self.register_buffer(
+            "weights", torch.zeros(len(blueprint.seeds), tasks, blueprint.features)
+        )
+        self._followers: list[tuple[Tensor, Tensor]] = []
+
+    @abstractmethod
+    def act(self, obs: Tensor, task: Tensor) -> Tensor:
+        """Greedy actions [run, env] for `obs` [run, env, obs] and the tasks' numbers [run, env]."""
+
+    @abstractmethod
+    def values(self, obs: Tensor, w: Tensor) -> Tensor:
+        """Q [run, batch, policy, action] of the policies on offer, for w [run, batch, feature]."""
+
+    @abstractmethod
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Terms [run, ...] by name. Each run lowers the sum of its own means, and logs each."""
+
+    def gpi(self, q: Tensor) -> Tensor:
+        """The GPI rule: how good each action is [..., action], from Q [..., policy, action]."""
+        return q.amax(-2)
+
+    def psi(self, obs: Tensor) -> Tensor:
+        """ψ [run, batch, head, action, feature] of `obs` [run, batch, obs]."""
+        psi: Tensor = self.network(obs)
+        return psi
+
+    def describe(self, w: Tensor) -> Tensor:
+        """What `values` is told of the tasks w [run, batch, feature]. It may run on the host."""
+        return w
+
+    def set_tasks(self, weights: Tensor, replay: Replay) -> None:
+        """Take the training tasks [run, task, feature], at the start and after every fit."""
+        self.weights[:, : weights.shape[1]] = weights
+
+    def rescale(self, new: Rescaling) -> None:
+        self.network.rescale(new)
+        self.target.rescale(new)
+
+    def move_target(self, tau: float) -> None:
+        """Move the target network this share of the way to the online one."""
+        if not self._followers:  # found on first use, once the agent is on its device
+            self._followers += zip(*map(self._weights_of, (self.target, self.network)), strict=True)
+        for target, online in self._followers:
+            target.lerp_(online, tau)
+
+    @staticmethod
+    def _weights_of(network: PsiNetwork) -> list[Tensor]:
+        """With a torso's own statistics, as batch normalisation keeps."""
+        statistics = network.torso.buffers() if network.torso else ()
+        return [x.detach() for x in (*network.parameters(), *statistics) if x.is_floating_point()]
+
+
+def of_task(table: Tensor, task: Tensor) -> Tensor:
+    """Each run's rows [run, batch, width] of `table` [run, task, width] for `task` [run, batch]."""
+    return table.gather(1, task.unsqueeze(2).expand(-1, -1, table.shape[2]))
+
+
+def build_agent(blueprint: Blueprint) -> Agent:
+    """The settings' own agent, or the user's subclass of it."""
+    settings = blueprint.settings
+    kind = load_class("agent", settings.implementation, Agent)  # type: ignore[type-abstract]
+    if settings.subclass:
+        kind = load_class("agent.subclass", settings.subclass, kind)
+
+    def build(seeds: tuple[int, ...]) -> Agent:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seeds[0])
+            own = replace(blueprint, seeds=seeds)
+            return construct("agent.subclass", kind, own, settings.subclass_kwargs)
+
+    agent, runs = build(blueprint.seeds), len(blueprint.seeds)
+    if settings.subclass and runs > 1:
+        together = tensors_of(agent)
+        for name, alone in tensors_of(build(blueprint.seeds[:1])).items():
+            if not alone.ndim or together[name].shape != (runs * len(alone), *alone.shape[1:]):
+                raise SfrlError(
+                    f"{kind.__name__}.{name} has no run axis, so the seeds would share it. Build "
+                    "the layer as a StackedLinear or inside a PerRun, from sfrl.deep.networks."
+                )
+    return agent

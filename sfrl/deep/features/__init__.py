@@ -1,0 +1,1 @@
+"""Where an agent's φ and w come from: given, or learned from rewards."""

@@ -1,0 +1,1 @@
+"""Modules that hold every run's weights, stacked along their first axis."""

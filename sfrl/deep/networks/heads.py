@@ -1,0 +1,87 @@
+"""The last layer of a ψ-network."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from sfrl.deep.networks.layers import Generators, StackedLinear
+from sfrl.deep.tensors import assign
+
+MOST_SHRINKAGE = 0.8
+"""A smaller scale means larger weights and errors, so it is approached step by step."""
+
+
+class Outputs(NamedTuple):
+    """A DQN's network has one head and one feature, the reward."""
+
+    heads: int
+    actions: int
+    features: int
+
+
+class PsiHeads(nn.Module):
+    """ψ = offset + scale · linear(x), so ψ is in φ's true units and the weights stay near 1."""
+
+    # Repeated for every output: a short last axis would keep a CPU from vectorising.
+    offset: Tensor  # [run, 1, head, action, feature]
+    scale: Tensor
+
+    def __init__(
+        self, inputs: int, outputs: Outputs, generators: Generators, nets: int, scaled: bool
+    ) -> None:
+        super().__init__()
+        self.outputs, self.nets, self.scaled = outputs, nets, scaled
+        self.linear = StackedLinear(inputs, math.prod(outputs) // nets, generators, nets)
+        self.register_buffer("offset", torch.zeros(len(generators), 1, *outputs))
+        self.register_buffer("scale", torch.ones(len(generators), 1, *outputs))
+
+    def forward(self, x: Tensor, action: Tensor | None = None) -> Tensor:
+        """ψ [run, batch, head, action, feature] of x [copy, batch, inputs].
+
+        Given `action` [run, batch], only that action's ψ [run, batch, head, feature].
+        """
+        heads, actions, features = self.outputs
+        y: Tensor = self.linear(x)
+        if self.nets == 1:
+            y = y.view(*y.shape[:2], heads, actions, features)
+        else:
+            y = y.view(-1, heads, y.shape[1], actions, features).transpose(1, 2)
+        if action is None:
+            return torch.addcmul(self.offset, y, self.scale) if self.scaled else y
+        y = of_action(y, action.unsqueeze(2))
+        return torch.addcmul(self.offset[:, :, :, 0], y, self.unit) if self.scaled else y
+
+    @property
+    def unit(self) -> Tensor:
+        """The scale of each of ψ's values, [run, 1, head, feature]."""
+        return self.scale[:, :, :, 0]
+
+    def squared_error(self, psi: Tensor, target: Tensor) -> Tensor:
+        """In scaled units, so that every feature counts alike. All are [run, batch, head, ...]."""
+        if self.scaled:
+            psi, target = psi / self.unit, target / self.unit
+        return nn.functional.mse_loss(psi, target, reduction="none")
+
+    def rescale(self, offset: Tensor, scale: Tensor, runs: Tensor, keep_outputs: bool) -> None:
+        """Give `runs` [run], a mask, a new offset and scale [run, feature]."""
+        offset, scale = (x[:, None, None, None].expand_as(self.scale) for x in (offset, scale))
+        if keep_outputs:
+            scale = scale.maximum(MOST_SHRINKAGE * self.scale)
+            weight, bias = self.linear.weight, self.linear.bias
+            ratio = (self.scale / scale).reshape(bias.shape)
+            shift = ((self.offset - offset) / scale).reshape(bias.shape)
+            assign(weight, weight * ratio, runs)
+            assign(bias, bias * ratio + shift, runs)
+        assign(self.offset, offset, runs)
+        assign(self.scale, scale, runs)
+
+
+def of_action(psi: Tensor, action: Tensor) -> Tensor:
+    """ψ [..., head, feature] at `action` [..., head or 1], of ψ [..., head, action, feature]."""
+    *leading, actions, features = psi.shape
+    # Copying whole rows is several times faster than `gather`.
+    starts = torch.arange(0, math.prod(leading) * actions, actions, device=psi.device)
+    rows = (starts.view(leading) + action).reshape(-1)
+    return psi.reshape(-1, features).index_select(0, rows).view(*leading, features)

@@ -1,0 +1,52 @@
+"""The parts that a trainer is handed, and how a plan builds the usual ones."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from sfrl.core.streams import Uniforms, spawn_seeds
+from sfrl.deep.agents.base import Agent, build_agent
+from sfrl.deep.collector import Collector
+from sfrl.deep.features.given import Features, build_features
+from sfrl.deep.plan import Plan
+from sfrl.deep.replay.samplers import Sampler, UniformSampler
+from sfrl.deep.replay.storage import Replay
+from sfrl.tasks.schedules import InTurn, Schedule, Together
+
+
+@dataclass(frozen=True)
+class Parts:
+    agent: Agent
+    features: Features
+    replay: Replay
+    sampler: Sampler
+    collector: Collector | None  # None where nothing is played
+
+    @classmethod
+    def of(cls, plan: Plan, device: torch.device | str) -> Self:
+        settings, blueprint, device = plan.agent, plan.blueprint, torch.device(device)
+        replay = Replay(plan.columns, plan.replay_length, len(plan.seeds), settings.envs, device)
+        return cls(
+            agent=build_agent(blueprint).to(device),
+            features=build_features(plan.features, blueprint).to(device),
+            replay=replay,
+            sampler=UniformSampler(replay, plan.seeds, settings.batch),
+            collector=_collector(plan) if plan.total_steps else None,
+        )
+
+
+def _collector(plan: Plan) -> Collector:
+    # A grown library must not repeat the episodes and noise that it came with.
+    env = plan.env.build(spawn_seeds(plan.seeds, f"env {plan.stored_steps}", plan.agent.envs))
+    noise = Uniforms(plan.seeds, f"explore {plan.stored_steps}", plan.agent.envs)
+    return Collector(env, _schedule(plan), noise, plan.gamma, len(plan.seeds))
+
+
+def _schedule(plan: Plan) -> Schedule:
+    shares = np.ones(len(plan.tasks)) if plan.shares is None else plan.shares
+    if plan.agent.order == "in_turn":
+        return InTurn(shares, plan.schedule)
+    sampling_steps = plan.warmup if plan.features.from_rewards else 0
+    return Together(shares, plan.schedule, len(plan.seeds), plan.agent.envs, sampling_steps)

@@ -1,0 +1,1 @@
+"""Stored transitions, and how batches are drawn from them."""

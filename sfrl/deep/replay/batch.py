@@ -1,0 +1,38 @@
+"""What one update learns from."""
+
+import torch
+from torch import Tensor
+
+from sfrl.deep.replay.storage import Replay
+
+
+class Batch:
+    """Replay's `rows` [run, batch]. A column is fetched when it is first read."""
+
+    obs: Tensor  # [run, batch, obs]
+    action: Tensor  # [run, batch]
+    next_obs: Tensor  # [run, batch, obs] before any reset
+    features: Tensor  # [run, batch, feature] φ
+    discount: Tensor  # [run, batch] γ, or 0 where the episode terminated
+    follows: Tensor  # [run, batch] whether this step continues the one stored before it
+    probability: Tensor  # [run, batch] μ(action | obs)
+    task: Tensor  # [run, batch] the number of the task that was being played
+
+    def __init__(self, replay: Replay, rows: Tensor) -> None:
+        self.replay, self.rows = replay, rows
+
+    def __getattr__(self, name: str) -> Tensor:
+        if name not in self.replay.rows:
+            raise AttributeError(f"replay has no column {name!r}, only {list(self.replay.rows)}")
+        column, rows = self.replay.rows[name], self.rows
+        values = column.index_select(0, rows.reshape(-1)).view(*rows.shape, *column.shape[1:])
+        setattr(self, name, values)
+        return values
+
+    def window(self, steps: int) -> "Batch":
+        """The `steps` that start at each row: columns become [run, time, batch, ...]."""
+        rows, stride = self.rows.unsqueeze(1), self.replay.runs * self.replay.envs
+        if steps > 1:
+            ahead = torch.arange(0, steps * stride, stride, device=rows.device)
+            rows = (rows + ahead.unsqueeze(1)) % (self.replay.length * stride)
+        return Batch(self.replay, rows)

@@ -1,0 +1,44 @@
+"""Which stored transitions an update learns from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sfrl.core.streams import Uniforms
+from sfrl.deep.replay.batch import Batch
+from sfrl.deep.replay.storage import Replay
+
+
+class Sampler(ABC):
+    """Random numbers are drawn on the host, and become a batch inside the update function."""
+
+    def __init__(self, replay: Replay, seeds: Sequence[int], size: int) -> None:
+        self.replay, self.uniforms = replay, Uniforms(seeds, "sample", size)
+
+    @abstractmethod
+    def draw(self, update: int) -> Tensor:
+        """On the CPU, what `batch` needs for the update of this number."""
+
+    @abstractmethod
+    def batch(self, drawn: Tensor) -> Batch:
+        """On the device, with fixed shapes and no read from the host."""
+
+
+class UniformSampler(Sampler):
+    """Each of a run's own transitions is equally likely."""
+
+    def __init__(self, replay: Replay, seeds: Sequence[int], size: int) -> None:
+        super().__init__(replay, seeds, size)
+        self._run_starts = replay.envs * np.arange(replay.runs)[:, None]
+
+    def draw(self, update: int) -> Tensor:
+        envs, runs = self.replay.envs, self.replay.runs
+        sample = (self.uniforms[update] * (self.replay.filled * envs)).astype(np.int64)
+        time, env = np.divmod(sample, envs)
+        return torch.from_numpy(time * (runs * envs) + env + self._run_starts)
+
+    def batch(self, drawn: Tensor) -> Batch:
+        return Batch(self.replay, drawn)

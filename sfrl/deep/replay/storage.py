@@ -1,0 +1,106 @@
+"""Replay on the training device."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sfrl.core.state import Array, State
+
+Transitions = dict[str, Array]
+"""Arrays by the name of their column. `Batch` says what each holds."""
+
+
+class Column(NamedTuple):
+    dtype: torch.dtype
+    shape: tuple[int, ...] = ()
+
+
+def transition_columns(obs_size: int, features: int, rewards: bool = False) -> dict[str, Column]:
+    """With `rewards`, for an agent that knows its tasks only by them."""
+    columns = {
+        "obs": Column(torch.float32, (obs_size,)),
+        "action": Column(torch.int64),
+        "next_obs": Column(torch.float32, (obs_size,)),
+        "features": Column(torch.float32, (features,)),
+        "discount": Column(torch.float32),
+        "follows": Column(torch.bool),
+        "probability": Column(torch.float32),
+        "task": Column(torch.int64),
+    }
+    return columns | ({"reward": Column(torch.float32)} if rewards else {})
+
+
+class Replay:
+    """A ring [time, run, env, ...] for each column.
+
+    Nothing `follows` across the write position: the step there is still zero, or is the oldest and
+    has lost the step before it. So a window needs no other test of where to stop.
+    """
+
+    def __init__(
+        self, columns: Mapping[str, Column], length: int, runs: int, envs: int, device: torch.device
+    ) -> None:
+        self.length, self.runs, self.envs, self.device = length, runs, envs, device
+        self.written = 0  # steps of the copies
+        self.columns = {
+            name: torch.zeros(length, runs, envs, *shape, dtype=dtype, device=device)
+            for name, (dtype, shape) in columns.items()
+        }
+        self.rows = {name: column.flatten(0, 2) for name, column in self.columns.items()}
+        """The same memory as [row, ...]."""
+        # NumPy writes a few values several times faster.
+        self._arrays = {name: x.numpy() for name, x in self.columns.items() if x.is_cpu}
+
+    @property
+    def filled(self) -> int:
+        return min(self.written, self.length)
+
+    def add(self, step: Transitions) -> None:
+        """Store one step of every copy, given as arrays [run, env, ...]."""
+        self._write(self.written % self.length, step)
+        self.written += 1
+        if self.written >= self.length:
+            self.columns["follows"][self.written % self.length] = False
+
+    def load(self, steps: Transitions) -> None:
+        """Start with the latest of `steps` [time, run or 1, env, ...], as many as fit."""
+        self.written = min(len(steps["obs"]), self.length)
+        self._write(slice(self.written), {name: x[-self.written :] for name, x in steps.items()})
+        self.columns["follows"][0] = False
+
+    def stored(self, name: str) -> Tensor:
+        """A view [time, run, env, ...] of the part of a column that has been written."""
+        return self.columns[name][: self.filled]
+
+    def contents(self, *names: str) -> list[Tensor]:
+        """All that is stored in these columns, each as [run, sample, ...]."""
+        return [self.stored(name).transpose(0, 1).flatten(1, 2) for name in names]
+
+    def overwrite(self, name: str, values: Tensor) -> None:
+        """Replace a column by `values` [run, sample, ...], in the order of `contents`."""
+        self.stored(name)[:] = values.unflatten(1, (self.filled, -1)).transpose(0, 1)
+
+    def _write(self, time: int | slice, values: Transitions) -> None:
+        for name, column in self.columns.items():
+            if self._arrays:
+                self._arrays[name][time] = values[name]
+            else:
+                column[time] = torch.tensor(values[name], dtype=column.dtype).to(self.device)
+
+    def state(self, copy: bool = True) -> State:
+        """Without `copy`, the arrays change as soon as the next step is added."""
+        arrays = {name: self.stored(name).to("cpu", copy=copy).numpy() for name in self.columns}
+        return arrays | {"written": np.array(self.written)}
+
+    def restore(self, state: State) -> None:
+        self._write(slice(len(state["obs"])), state)
+        self.written = int(state["written"])
+
+
+def in_order(state: State) -> Transitions:
+    """The steps [time, run, env, ...] in a replay's `state`, oldest first."""
+    written = int(state["written"])
+    return {name: np.roll(x, -written, 0) for name, x in state.items() if name != "written"}

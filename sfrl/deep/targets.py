@@ -1,0 +1,44 @@
+"""The target that ψ learns toward, for every `returns=` estimator."""
+
+from torch import Tensor
+
+from sfrl.core.estimators import ReturnSettings
+from sfrl.core.returns import multi_step_returns
+from sfrl.deep.networks.heads import of_action
+from sfrl.deep.replay.batch import Batch
+
+
+def td_target(
+    window: Batch,
+    features: Tensor,
+    next_psi: Tensor,
+    next_greedy: Tensor,
+    returns: ReturnSettings,
+    epsilon: float,
+) -> Tensor:
+    """G_0 [run, batch, head, feature], under a target policy π that is ε-greedy.
+
+    Args:
+        window: the `returns.n` steps from each sample, as columns [run, time, batch].
+        features: [run, time, batch, feature] φ_t.
+        next_psi: [run, time, batch, head, action, feature] the target network's ψ(s_{t+1}).
+        next_greedy: [run, time, batch, head] each head's greedy action there.
+    """
+    estimator, actions = returns.estimator, next_psi.shape[4]
+    v = of_action(next_psi, next_greedy)  # [run, time, batch, head, feature]
+    if epsilon:
+        v = v.lerp(next_psi.mean(4), epsilon)
+
+    trace = baseline = v  # the recursion reads only the steps before the last
+    if returns.n > 1:
+        trace = window.follows[:, 1:, :, None] * (1.0 if returns.lam is None else returns.lam)
+        if estimator.correction:
+            is_greedy = window.action[:, 1:, :, None] == next_greedy[:, :-1]
+            pi = is_greedy * (1 - epsilon) + epsilon / actions
+            mu = window.probability[:, 1:, :, None].clamp(min=1e-30)  # unwritten rows hold 0
+            trace = trace * estimator.correction(pi, mu)
+        if estimator.subtracts_q:
+            baseline = of_action(next_psi[:, :-1], window.action[:, 1:, :, None])
+        trace = trace.unsqueeze(4)
+    discount = window.discount.view(*v.shape[:3], 1, 1)
+    return multi_step_returns(features.unsqueeze(3), discount, v, trace, baseline, 1).select(1, 0)

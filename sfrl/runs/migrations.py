@@ -1,0 +1,122 @@
+"""Checkpoints of earlier formats, brought up to today's as they load."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sfrl.core.state import Array, State, nest, part
+
+
+def from_format_1(config: dict[str, Any], state: State) -> State:
+    """Only the deep agents changed. `state` is whole, or only its `policy/` part."""
+    agent, old = config["agent"], part(state, "policy")
+    if agent["kind"] not in ("sfdqn", "dqn"):
+        return state
+    layers = _layers(old, "hidden", "heads.linear")
+    network = layers | _network_scales(agent, old)
+    policy = _prefixed("network", network) | {"weights": old["weights"]}
+    policy |= _goals(old) | _prefixed("features", _encoder(part(old, "encoder")))
+    if not (learner := part(state, "learner")):
+        return nest(policy=policy)
+
+    # Format 1 summed what is now a mean, and left out the square's factor of 2.
+    heads, _, features = old["offset"].shape[2:]
+    terms = agent["batch"] * heads * features
+    moments = {
+        "mean": _unflattened(learner["adam_mean"] * (2 / terms), layers),
+        "square": _unflattened(learner["adam_square"] * (2 / terms) ** 2, layers),
+        "count": dict.fromkeys(layers, learner["adam_count"]),
+    }
+    replay, collector = _replay(config, state), part(state, "collector")
+    collector["schedule/turns"] = np.zeros_like(collector.pop("episodes"))
+    has_scales = bool(old["offset"].any() or learner["updates"][0])
+    return {"diverged": learner["diverged"], "learner/updates": learner["updates"]} | nest(
+        policy=policy,
+        last_good=policy,
+        learner=nest(
+            target=network | _unflattened(learner["target"], layers),
+            adam=nest(**{kind: _prefixed("network", own) for kind, own in moments.items()}),
+            loss={"td": learner["squared_error"].ravel() / terms},
+        ),
+        scales=_scales(replay, has_scales),
+        replay=replay,
+        collector=collector,
+    )
+
+
+def _prefixed(prefix: str, state: State) -> State:
+    return {f"{prefix}.{name}": array for name, array in state.items()}
+
+
+def _layers(old: State, hidden: str, last: str) -> State:
+    """In the order in which format 1 laid them out flat."""
+    count = sum(name.startswith("bias") for name in old)
+    names = [*(f"{hidden}.layers.{index}" for index in range(count - 1)), last]
+    return {
+        f"{name}.{kind}": np.concatenate(old[f"{kind}{index}"])
+        for index, name in enumerate(names)
+        for kind in ("weight", "bias")
+    }
+
+
+def _unflattened(flat: Array, layers: State) -> State:
+    blocks = np.split(flat, np.cumsum([math.prod(x.shape) for x in layers.values()])[:-1])
+    return {name: x.reshape(layers[name].shape) for name, x in zip(layers, blocks, strict=True)}
+
+
+def _obs_size(old: State) -> int:
+    return int(old["input_mean"].shape[2] - (old["goal_map"].shape[2] if "goal_map" in old else 0))
+
+
+def _network_scales(agent: dict[str, Any], old: State) -> State:
+    mean, scale = (old[name][..., : _obs_size(old)] for name in ("input_mean", "input_scale"))
+    scales = {"heads.offset": old["offset"], "heads.scale": old["scale"]}
+    if agent.get("bins"):
+        return scales | {"coding.low": mean, "coding.step": scale}
+    return scales | ({"coding.mean": mean, "coding.gain": 1 / scale} if agent["normalise"] else {})
+
+
+def _goals(old: State) -> State:
+    if "goal_map" not in old:
+        return {}
+    mean, scale = (old[name][..., _obs_size(old) :] for name in ("input_mean", "input_scale"))
+    goals = (old["weights"] @ old["goal_map"] - mean) / scale
+    return {"goals": goals, "goal_coding.mean": mean, "goal_coding.gain": 1 / scale}
+
+
+def _encoder(old: State) -> State:
+    if not old:
+        return {}
+    coding = {"coding.mean": old["mean"], "coding.gain": 1 / old["scale"]}
+    basis = {name: old[name] for name in ("components", "centres")}
+    return _layers(old, "hidden", "output") | coding | basis
+
+
+def _replay(config: dict[str, Any], state: State) -> State:
+    obs, features = state["collector/obs"].shape[2], state["policy/weights"].shape[2]
+    *vectors, scalars = np.split(state["replay/rows"], np.cumsum([obs, obs, features]), 3)
+    action, discount, follows, probability, task, reward = np.moveaxis(scalars, 3, 0)
+    columns = dict(zip(("obs", "next_obs", "features"), vectors, strict=True)) | {
+        "action": action.astype(np.int64),
+        "discount": discount,
+        "follows": follows.astype(bool),
+        "probability": probability,
+        "task": task.astype(np.int64),
+        "written": state["replay/written"],
+    }
+    return columns | ({"reward": reward} if config["features"].get("learn_w", True) else {})
+
+
+def _scales(replay: State, in_use: bool) -> State:
+    """Format 1 kept no sums, so they start from what replay holds."""
+    import torch
+
+    from sfrl.deep.scales import COLUMNS, Scales
+
+    _, runs, _, obs_size = replay["obs"].shape
+    scales = Scales(runs, obs_size, replay["features"].shape[3])
+    scales.start_from(*(torch.from_numpy(replay[name]) for name in COLUMNS))
+    if in_use:
+        scales.rescaling(torch.device("cpu"))  # so that the next move keeps the outputs
+    return scales.state()
