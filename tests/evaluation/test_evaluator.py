@@ -1,4 +1,3 @@
-import gc
 import json
 from functools import partial
 from typing import ClassVar
@@ -174,7 +173,6 @@ def test_a_run_reports_utility_at_its_end_and_closes_its_copies(tmp_path, capsys
     printed = capsys.readouterr().out
     assert "random play" in printed
     assert "share of the optimum" in printed
-    gc.collect()
     assert count["made"] == count["closed"]
 
 
