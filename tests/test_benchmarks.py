@@ -21,10 +21,13 @@ def test_the_four_room_report_prints_the_table_in_the_docs(script, monkeypatch, 
     (tmp_path / "images").mkdir()
     four_room.report()
     page = (ROOT / "docs/four-room.md").read_text("utf-8").replace("**", "")
-    rows = capsys.readouterr().out.splitlines()[2:]
-    assert len(rows) >= 8
-    for row in rows:
-        assert row in page
+    rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
+    table = page[page.index("| agent | solid walls |") :].split("\n\n")[0].splitlines()
+    for column, walls in enumerate(four_room.WALLS, 2):
+        cells = {line.split("|")[column].strip() for line in table}
+        printed = {row[3] for row in rows if row[1] == walls}
+        assert len(printed) >= 8
+        assert printed == {cell for cell in cells if "[" in cell}
     for figure in ("solid", "paper", "paths"):
         assert (tmp_path / f"images/four_room_{figure}.png").exists()
 

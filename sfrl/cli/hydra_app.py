@@ -22,6 +22,7 @@ from sfrl.cli.errors import one_message
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.runs.config import Config, validated
+from sfrl.runs.datasets import with_dataset
 from sfrl.runs.resolve import resolve
 
 OBJECTS_PER_COLLECTION = 50_000
@@ -33,7 +34,7 @@ def compose_config(*overrides: str) -> Config:
     """The resolved config that `train.py` would build from these arguments, for use in Python."""
     implied = experiment_implied_by(overrides)
     arguments = [*[f"experiment={implied}"] * bool(implied), *quoted(overrides, Config)]
-    return resolve(validated(Config, compose(arguments)))
+    return resolve(with_dataset(validated(Config, compose(arguments)), None))
 
 
 def run(name: str, settings: type[Settings], task: Task) -> None:

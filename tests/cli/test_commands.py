@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 from sfrl.cli.hydra_app import compose_config
@@ -18,8 +19,12 @@ EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.ya
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_experiment_composes_into_a_job(name):
-    own = ["env.id=CartPole-v1"] * (name == "gymnasium_sfdqn")
+def test_every_experiment_composes_into_a_job(name, tmp_path):
+    own = ["env.id=CartPole-v1"] * name.startswith("gymnasium")
+    if name.startswith("dataset"):
+        columns = dict.fromkeys(("obs", "next_obs", "features"), np.eye(2))
+        np.savez(tmp_path / "data.npz", action=[0, 1], terminated=[False, True], **columns)
+        own = [f"dataset.source={tmp_path}/data.npz"]
     config = compose_config(f"experiment={name}", "runs=1", *own)
     assert job_class(config)(config).steps == config.steps
 

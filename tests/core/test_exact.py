@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,13 +56,3 @@ def test_the_bounds_by_hand():
     assert exact.improvement_bound(0.1, 0.9) == pytest.approx(2)
     sources, features = np.array([[3.0, 4], [30, 40]]), np.array([[0.0, 2], [1, 0]])
     assert exact.transfer_bound(np.zeros(2), sources, features, 1, 0.5) == pytest.approx(44)
-
-
-@given(seeds)
-def test_target_actions_are_gpi_or_each_head_alone(seed):
-    random = np.random.default_rng(seed)
-    psi, weights = random.normal(size=(2, 5, 3, 4, 6)), random.normal(size=(2, 3, 6))
-    q = np.einsum("rbhaf,rtf->rbtha", psi, weights)
-    for over_all, expected in ((True, q.max(3)), (False, np.einsum("rbhha->rbha", q))):
-        actions = gpi.target_actions(torch.tensor(psi), torch.tensor(weights), over_all)
-        np.testing.assert_array_equal(actions, expected.argmax(-1))

@@ -16,6 +16,7 @@ from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.samplers import UniformSampler
 from sfrl.deep.replay.storage import Replay, transition_columns
 from sfrl.deep.settings import SfdqnSettings
+from tests.support import trainer_for
 
 RUNS, ENVS, RING, OBS, HEADS, ACTIONS, FEATURES, GAMMA = 2, 2, 6, 3, 2, 3, 2, 0.9
 CPU = torch.device("cpu")
@@ -157,3 +158,14 @@ def test_draws_cover_each_runs_own_rows_evenly(written):
     sampler = UniformSampler(replay, range(RUNS), count)
     sampler.uniforms = [np.tile((np.arange(count) + 0.5) / count, (RUNS, 1))]
     assert torch.equal(sampler.batch(sampler.draw(0)).obs, *replay.contents("obs"))
+
+
+@pytest.mark.parametrize("target_gpi", [True, False])
+def test_target_actions_are_gpi_or_each_head_alone(target_gpi):
+    agent = trainer_for({"target_gpi": target_gpi}, seeds=(0, 1)).agent
+    random = np.random.default_rng(0)
+    psi, weights = (np.float32(random.normal(size=x)) for x in ((2, 50, 4, 9, 12), (2, 4, 12)))
+    agent.weights[:] = torch.tensor(weights)
+    q = np.einsum("rbhaf,rtf->rbtha", psi, weights)
+    expected = q.max(3) if target_gpi else np.einsum("rbhha->rbha", q)
+    np.testing.assert_array_equal(agent.target_actions(torch.tensor(psi)), expected.argmax(-1))
