@@ -18,7 +18,7 @@ from sfrl.display.tables import make_console
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.report.comparison import compare
 from sfrl.runs import checkpoint
-from sfrl.runs.evaluate_command import Request, inspect
+from sfrl.runs.evaluate_command import EvaluateRequest, evaluate_run
 
 ROOT = Path(__file__).parent.parent
 SMALL = {"hidden": [32, 32], "batch": 32}
@@ -99,7 +99,9 @@ def rows_of(folder):
 
 
 def evaluate(folder, console=None, **request):
-    out = inspect(Request(run_dir=str(folder), **request), console or make_console(quiet=True))
+    out = evaluate_run(
+        EvaluateRequest(run_dir=str(folder), **request), console or make_console(quiet=True)
+    )
     return out, json.loads((out / "summary.json").read_text())
 
 

@@ -43,7 +43,7 @@ SETTLED = 1e-3  # a relative change in w that is too small to act on
 move = kernel(dynamics.move)
 
 
-class Recipe(NamedTuple):
+class TaskSetup(NamedTuple):
     """What stays fixed during a task."""
 
     rule: Rule
@@ -105,58 +105,63 @@ def draw_policy(scores: Array, sharpness: float, uniform: float, weights: Array)
 
 @kernel
 def decide(
-    recipe: Recipe, memory: Memory, scratch: Scratch, x: Array, uniforms: Array
+    setup: TaskSetup, memory: Memory, scratch: Scratch, x: Array, uniforms: Array
 ) -> tuple[int, float]:
     """Put the action for x in `memory.choice`. Returns the greedy action, and μ of that chosen."""
     current, actions = len(memory.thetas) - 1, memory.thetas.shape[2]
-    if recipe.gpi:
+    if setup.gpi:
         column = best_column(scratch.table, x, len(memory.thetas) * actions)
         memory.choice[WINNER], greedy = divmod(column, actions)
     else:
         greedy = greedy_action(memory.thetas[current], memory.acting_w, x)
-    action = epsilon_greedy(greedy, recipe.epsilon, actions, uniforms[EXPLORE])
+    action = epsilon_greedy(greedy, setup.epsilon, actions, uniforms[EXPLORE])
 
     reuse, advised = 0.0, greedy
-    if recipe.policy_reuse and memory.choice[WINNER] != current:
-        reuse = recipe.reuse_probability
+    if setup.policy_reuse and memory.choice[WINNER] != current:
+        reuse = setup.reuse_probability
         advised = greedy_action(memory.thetas[memory.choice[WINNER]], memory.acting_w, x)
         if uniforms[REUSE] < reuse:
             action = advised
     memory.choice[ACTION] = action
-    chance = probability(action, greedy, recipe.epsilon, actions)
+    chance = probability(action, greedy, setup.epsilon, actions)
     return greedy, reuse * (action == advised) + (1 - reuse) * chance
 
 
 @kernel
 def learn(
-    recipe: Recipe, memory: Memory, table: ValueTable, head: int, step: Transition, next_greedy: int
+    setup: TaskSetup,
+    memory: Memory,
+    table: ValueTable,
+    head: int,
+    step: Transition,
+    next_greedy: int,
 ) -> bool:
     """Update one head, and its columns of the GPI table. Returns False if it has diverged."""
     role = CURRENT if head == len(memory.thetas) - 1 else REUSED
     theta = memory.thetas[head]
     learner = TraceLearner(theta, theta, memory.traces[role], memory.baselines[role])
-    healthy = update(recipe.rule, learner, step, next_greedy)
-    if recipe.gpi:
-        first, last = changed_actions(recipe.rule, step.action, theta.shape[1])
+    healthy = update(setup.rule, learner, step, next_greedy)
+    if setup.gpi:
+        first, last = changed_actions(setup.rule, step.action, theta.shape[1])
         project(table, memory.thetas, memory.acting_w, head, first, last)
     return healthy
 
 
 @kernel
-def refresh_acting_w(recipe: Recipe, memory: Memory, table: ValueTable) -> None:
+def refresh_acting_w(setup: TaskSetup, memory: Memory, table: ValueTable) -> None:
     """Act on the latest w, unless it has settled: that takes a pass over the whole library."""
     w, change = memory.head_w[-1], 0.0
     for k in range(len(w)):
         change += (w[k] - memory.acting_w[k]) ** 2
     if change > SETTLED**2 * dot(w, w):
         copy(memory.acting_w, w)
-        if recipe.gpi:
+        if setup.gpi:
             project_all(table, memory.thetas, w)
 
 
 @kernel
 def play(
-    recipe: Recipe,
+    setup: TaskSetup,
     memory: Memory,
     scratch: Scratch,
     offset: int,  # steps already played on this task
@@ -169,54 +174,54 @@ def play(
     obs, choice, signal = memory.obs, memory.choice, scratch.signal
     current = len(memory.thetas) - 1
     w, x, next_x = memory.head_w[current], scratch.x[0], scratch.x[1]
-    encode(recipe.basis, obs, x)
+    encode(setup.basis, obs, x)
 
     for t in range(len(rewards)):
-        if (offset + t) % recipe.w_refresh == 0:
-            refresh_acting_w(recipe, memory, scratch.table)
+        if (offset + t) % setup.w_refresh == 0:
+            refresh_acting_w(setup, memory, scratch.table)
         if choice[ACTION] == NEW_EPISODE:
             copy(obs, START_OBS)
-            encode(recipe.basis, obs, x)
+            encode(setup.basis, obs, x)
             memory.traces.fill(0.0)
-            if recipe.policy_reuse:
+            if setup.policy_reuse:
                 choice[WINNER] = draw_policy(
-                    memory.scores, recipe.reuse_sharpness, uniforms[t, POLICY], scratch.odds
+                    memory.scores, setup.reuse_sharpness, uniforms[t, POLICY], scratch.odds
                 )
                 memory.scores[choice[WINNER], 1] += 1
-            decide(recipe, memory, scratch, x, uniforms[t, FIRST_EXPLORE:])
+            decide(setup, memory, scratch, x, uniforms[t, FIRST_EXPLORE:])
 
         action, winner = choice[ACTION], choice[WINNER]
         if len(moves):
             copy(moves[t, 0], obs)
-        at_goal = move(obs, action, noises[t], recipe.solid_walls, scratch.phi)
+        at_goal = move(obs, action, noises[t], setup.solid_walls, scratch.phi)
         if len(moves):
             copy(moves[t, 1], obs)
-        encode(recipe.basis, obs, next_x)
-        reward = rewards[t] = dot(scratch.phi, recipe.task)
-        if recipe.policy_reuse:
+        encode(setup.basis, obs, next_x)
+        reward = rewards[t] = dot(scratch.phi, setup.task)
+        if setup.policy_reuse:
             memory.scores[winner, 0] += reward
 
-        if recipe.successor_features:
-            if len(recipe.feature_model.weights):
-                write_learned(recipe.feature_model, x, next_x, signal)
+        if setup.successor_features:
+            if len(setup.feature_model.weights):
+                write_learned(setup.feature_model, x, next_x, signal)
             else:
                 copy(signal, scratch.phi)
-            change = recipe.w_step_size * (reward - dot(signal, w))
+            change = setup.w_step_size * (reward - dot(signal, w))
             if not abs(change) < DIVERGED:
                 return False
             for k in range(len(w)):
-                add_scaled(w, change * signal[k], recipe.w_directions[k])
+                add_scaled(w, change * signal[k], setup.w_directions[k])
         else:
             signal[0] = reward
 
-        next_greedy, chance = decide(recipe, memory, scratch, next_x, uniforms[t])
-        discount = 0.0 if at_goal else recipe.gamma
+        next_greedy, chance = decide(setup, memory, scratch, next_x, uniforms[t])
+        discount = 0.0 if at_goal else setup.gamma
         step = Transition(x, action, signal, discount, next_x, choice[ACTION], chance)
-        if not learn(recipe, memory, scratch.table, current, step, next_greedy):
+        if not learn(setup, memory, scratch.table, current, step, next_greedy):
             return False
-        if recipe.gpi and winner != current:
+        if setup.gpi and winner != current:
             own_greedy = greedy_action(memory.thetas[winner], memory.head_w[winner], next_x)
-            if not learn(recipe, memory, scratch.table, winner, step, own_greedy):
+            if not learn(setup, memory, scratch.table, winner, step, own_greedy):
                 return False
             if choice[WINNER] != winner:
                 memory.traces[REUSED].fill(0.0)

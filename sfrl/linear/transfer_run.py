@@ -12,7 +12,7 @@ from sfrl.linear.learned_features import FeatureFit
 from sfrl.linear.methods import CONTROL, Rule
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.traces import NEW_EPISODE
-from sfrl.linear.transfer_loop import KEEP_SAMPLE, UNIFORMS, Memory, Recipe, Scratch, play
+from sfrl.linear.transfer_loop import KEEP_SAMPLE, UNIFORMS, Memory, Scratch, TaskSetup, play
 from sfrl.tasks.library import slot_for
 
 BLOCK = 4000  # steps whose random numbers are drawn together
@@ -90,8 +90,8 @@ class TransferRun:
         count, collecting = len(noises), task < self._ql_tasks
         rewards = np.zeros(count)
         moves = np.zeros((count * collecting, 2, SPEC.obs_size))
-        recipe, memory = self._recipe(task), self.memory
-        healthy = play(recipe, memory, self._scratch, offset, uniforms, noises, rewards, moves)
+        setup, memory = self._setup(task), self.memory
+        healthy = play(setup, memory, self._scratch, offset, uniforms, noises, rewards, moves)
         self.diverged = not healthy
         parts = (offset + np.arange(count)) * PARTS_PER_TASK // self._steps_per_task
         np.add.at(self.rewards[task], parts, rewards)  # adds in order, however the work is sliced
@@ -101,9 +101,9 @@ class TransferRun:
     def _algorithm(self, task: int) -> str:
         return "ql" if task < self._ql_tasks else self._agent.algorithm
 
-    def _recipe(self, task: int) -> Recipe:
+    def _setup(self, task: int) -> TaskSetup:
         agent, algorithm = self._agent, self._algorithm(task)
-        return Recipe(
+        return TaskSetup(
             rule=Rule(CONTROL[agent.method], agent.step_size, agent.lam, agent.target_epsilon),
             basis=self._basis,
             task=self._tasks[task],

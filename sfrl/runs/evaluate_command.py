@@ -31,7 +31,7 @@ class EnvAgain(Settings):
     factory: FactoryField | None = None
 
 
-class Request(Settings):
+class EvaluateRequest(Settings):
     run_dir: str
     out: str | None = None
     """Where to make the new folder of results."""
@@ -45,7 +45,7 @@ class Request(Settings):
     """Only the fields that are set replace the run's own."""
 
 
-def inspect(request: Request, console: Console) -> Path:
+def evaluate_run(request: EvaluateRequest, console: Console) -> Path:
     """Evaluate, and write the results to a new folder."""
     trained = TrainedRuns(request.run_dir)
     parent = _results_parent(request.out, trained.folder.path)

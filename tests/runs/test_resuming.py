@@ -18,7 +18,7 @@ from sfrl.cli import train as command
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.runs import checkpoint
 from sfrl.runs.config import Config
-from sfrl.runs.evaluate_command import Request, inspect
+from sfrl.runs.evaluate_command import EvaluateRequest, evaluate_run
 from sfrl.runs.folder import RunFolder
 from tests.support import Ring, assert_same_state, rows_of, saved_state
 
@@ -70,7 +70,7 @@ def train_py(monkeypatch, *arguments):
 
 
 def evaluate(folder, **request):
-    return inspect(Request(run_dir=str(folder), **request), Console(quiet=True))
+    return evaluate_run(EvaluateRequest(run_dir=str(folder), **request), Console(quiet=True))
 
 
 def stop_at(step):
