@@ -48,6 +48,17 @@ def test_each_source_of_features(source, expected):
     assert started(source).step(np.array([1])).features.tolist() == [expected]
 
 
+@pytest.mark.parametrize("steps", [{1}, {2}])
+def test_the_reward_never_stands_in_for_features_that_are_missing(steps):
+    class Sometimes(Scripted):
+        def step(self, action):
+            *rest, _ = super().step(action)
+            return *rest, {"features": [1.0]} if self.time in steps else {}
+
+    with pytest.raises(SfrlError, match="on some steps only"):
+        GymnasiumSettings(factory=Sometimes).build([0])
+
+
 def test_dict_observations_are_flattened_with_one_hot_parts():
     env = started(observations=spaces.Dict(a=spaces.Discrete(3, start=5), b=spaces.Box(2, 3, (2,))))
     (obs,) = env.reset()

@@ -115,9 +115,8 @@ class GymnasiumSettings(EnvSettings):
 
     def _recipe(self, time_limit: int | None, drawn: bool = False) -> Recipe:
         make, found = partial(self.make, time_limit, drawn), self._survey()
-        return Recipe(
-            make, found.spec.action_table, self.features, found.feature_keys, self.id or ""
-        )
+        features = self.features, found.feature_keys, found.info_has_features
+        return Recipe(make, found.spec.action_table, *features, self.id or "")
 
 
 def _register_mo_gymnasium() -> None:

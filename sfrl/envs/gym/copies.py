@@ -37,6 +37,7 @@ class Recipe:
     action_table: list[Any]
     features: str
     feature_keys: tuple[Any, ...] | None
+    info_has_features: bool = False
     id: str = ""
     """If `make` looks it up in Gymnasium's registry."""
 
@@ -89,6 +90,11 @@ class Copy:
         if self._has_function:
             last, self._obs = self._obs, copied(raw)
             phi = self._features(last, *map(copied, (action, raw, reward, info)))
+        elif recipe.features == "auto" and ("features" in info) != recipe.info_has_features:
+            raise SfrlError(
+                '`step` returns info["features"] on some steps only. Return it on every step, '
+                "with zeros where nothing happens, or set env.features=reward."
+            )
         else:
             phi = self._features(None, None, None, reward, info)
         if shared and not self._drew_shared:

@@ -23,6 +23,7 @@ STEPS_TO_SEE_A_REWARD, LONGEST_EPISODE = 2000, 500
 class Survey(NamedTuple):
     spec: Spec
     feature_keys: tuple[Any, ...] | None  # their order, where φ is a dict
+    info_has_features: bool
     time_limit: int | None
     module: str  # that defines it
 
@@ -48,7 +49,8 @@ def survey(
         width = len(as_vector(phi, keys, source))
         names = _checked_names(names or (keys and tuple(map(str, keys))), width)
         spec = Spec.of_spaces(env.observation_space, env.action_space, grid, names)
-        return Survey(spec, keys, own_time_limit(env), type(env.unwrapped).__module__)
+        module = type(env.unwrapped).__module__
+        return Survey(spec, keys, "features" in info, own_time_limit(env), module)
 
 
 def _key_order(phi: Any, names: tuple[str, ...] | None) -> tuple[Any, ...] | None:
