@@ -16,6 +16,8 @@ experiment: ${hydra:runtime.choices.experiment}
 run_dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
 
 hydra:
+  callbacks:
+    keep_users_file: {_target_: sfrl.cli.sweep_folder.KeepUsersFile}
   sweep:
     dir: ${run_dir}
     subdir: ${hydra.job.num}

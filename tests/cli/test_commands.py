@@ -3,13 +3,16 @@
 import json
 import os
 import subprocess
+import sys
 import time
 
 import numpy as np
 import pytest
 
+from sfrl.cli import train
 from sfrl.cli.hydra_app import compose_config
 from sfrl.core.estimators import ESTIMATORS
+from sfrl.runs import training
 from sfrl.runs.config import Config
 from sfrl.runs.job import job_class
 from sfrl.runs.resolve import resolve
@@ -98,10 +101,27 @@ def test_a_sweep_gives_each_job_its_own_folder(tmp_path):
         assert rows_of(tmp_path / str(job))[-1]["step"] == 2000
 
 
-def test_a_killed_run_resumes_to_the_same_bits(tmp_path):
-    arguments = [*QUICK_ARGS, "steps=12000", "checkpoint_seconds=0"]
-    run("train.py", *arguments, f"run_dir={tmp_path}/whole", check=True)
-    arguments.append(f"run_dir={tmp_path}/cut")
+def test_a_sweep_replaces_its_own_record_and_never_a_users(tmp_path, monkeypatch):
+    def sweep():
+        arguments = ["-m", "seed=0,1", "hydra/launcher=basic", f"run_dir={tmp_path}"]
+        monkeypatch.setattr(sys, "argv", ["train.py", *arguments])
+        train.main()
+
+    jobs, record = [], tmp_path / "multirun.yaml"
+    monkeypatch.setattr(training, "train", lambda *job: jobs.append(job))
+    sweep()
+    sweep()
+    record.write_text("hydra: {mode: MULTIRUN}")
+    with pytest.raises(SystemExit, match=r"multirun\.yaml would be overwritten"):
+        sweep()
+    assert (len(jobs), record.read_text()) == (4, "hydra: {mode: MULTIRUN}")
+
+
+def test_a_killed_run_resumes_to_the_same_bits(tmp_path, monkeypatch):
+    arguments = [*QUICK_ARGS, "steps=12000"]
+    monkeypatch.setattr(sys, "argv", ["train.py", *arguments, f"run_dir={tmp_path}/whole"])
+    train.main()
+    arguments += ["checkpoint_seconds=0", f"run_dir={tmp_path}/cut"]
     with subprocess.Popen(command("train.py", *arguments), stdout=subprocess.PIPE) as process:
         next(line for line in process.stdout if line.startswith(b"4,000/"))
         time.sleep(0.01)
