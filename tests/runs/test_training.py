@@ -71,7 +71,8 @@ def test_neither_held_out_tasks_nor_evaluation_touch_training(tmp_path):
     )
     for part in ("policy/", "replay/"):
         assert_same_state(saved_state(tmp_path / "a", part), saved_state(tmp_path / "b", part))
-    assert summary["runs"][0]["held_out"]["score"] == [None]
+    held_out = summary["runs"][0]["held_out"]  # a mixed task has a reference controller too
+    assert held_out["reference_return"][0] > held_out["random_return"][0]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +123,7 @@ def test_a_signal_saves_and_the_same_call_resumes_exactly(tmp_path, monkeypatch,
 
 
 def test_a_signal_does_not_wait_for_an_evaluation(tmp_path, monkeypatch):
-    def endless(*_):
+    def endless(*_, **__):
         os.kill(os.getpid(), signal.SIGTERM)
         pytest.fail("the evaluation went on")
 
