@@ -72,7 +72,14 @@ if __name__ == "__main__":
         rows = [[label, then, now, now / then] for label, then, now in rows]
         show("Transitions per second", ["", "then", "now", "now / then"], rows)
         rows = [
-            [seed, *(x for i, t in enumerate(trees) for x in whole_process(t, top / f"{seed}_{i}", seed))]
+            [
+                seed,
+                *(
+                    x
+                    for i, t in enumerate(trees)
+                    for x in whole_process(t, top / f"{seed}_{i}", seed)
+                ),
+            ]
             for seed in range(arguments.seeds)
         ]
         measures = [f"{x} {when}" for when in ("then", "now") for x in ("s", "train", "held-out")]
