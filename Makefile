@@ -28,8 +28,7 @@ results: .venv/ready
 # The peers pin versions of their own, so they get a separate environment.
 benchmarks: .venv/ready .venv-bench/ready
 	.venv-bench/bin/python benchmarks/against_sb3.py
-	.venv-bench/bin/python benchmarks/against_gpi_ls.py reacher
-	.venv-bench/bin/python benchmarks/against_gpi_ls.py mo_reacher
+	.venv-bench/bin/python benchmarks/against_gpi_ls.py peer sfrl
 	$(BIN)/python benchmarks/scaling.py
 
 .venv/ready: pyproject.toml constraints.txt
