@@ -101,7 +101,7 @@ class TimedGpiLs(GPILS):
 def train_on_chosen_weights(agent, config, steps):
     """The outer loop of `GPILS.train`, with each round's rollouts played once and side by side.
 
-    Its own plays every corner weight again for each corner weight, which takes hours on fruit-tree.
+    Its own plays every corner weight again for each corner weight, and fruit-tree has many.
     """
     library = LinearSupport(agent.reward_dim, epsilon=None, verbose=False)
     limit, seed = config.env.evaluation_steps(), agent.seed + 1000  # not the evaluator's luck
