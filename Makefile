@@ -24,6 +24,7 @@ gpu-check: .venv/ready
 
 results: .venv/ready
 	$(BIN)/python benchmarks/results.py $(ARGS)
+	$(BIN)/python benchmarks/any_environment.py
 
 # The peers pin versions of their own, so they get a separate environment.
 benchmarks: .venv/ready .venv-bench/ready

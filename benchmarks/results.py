@@ -16,13 +16,13 @@ from sfrl.display import style
 from sfrl.display.tables import make_console
 from sfrl.report.comparison import compare
 from sfrl.runs.folder import RunFolder
-from sfrl.tasks.lists import Tasks
 
 IMAGES = ROOT / "docs/images"
 AGENTS = ("sfdqn", "sfdqn_no_gpi", "dqn", "sfdqn_learned", "sfdqn_blends")
 ARMS = ("control_suite", "gymnasium")
 LAMS, WINDOWS = (0, 0.3, 0.6, 0.8, 0.95, 1), (1, 3, 5)
 ONLY_AT_THE_END = "eval.every=1000000"
+GREEDY_TARGETS = ("agent=sfdqn", "gamma=0.65")
 
 
 def report(top, name, folders, single_task=()):
@@ -73,8 +73,7 @@ def paper(top, seeds):
 
 
 def paper_report(top, seeds):
-    train(top / "agents/sfdqn", f"runs={seeds or 5}")
-    out = report(top, "paper", [top / "paper", top / "agents/sfdqn"], [top / "single"])
+    out = report(top, "paper", [top / "paper"], [top / "single"])
     shutil.copy(out / "figure_3.png", IMAGES / "figure_3.png")
 
 
@@ -111,7 +110,7 @@ def lambda_study(top, seeds):
                 name, n, lam = "n_step", n if lam else 1, None
             returns = [f"returns={name}", f"returns.n={n}"] + [f"returns.lam={lam}"] * bool(lam)
             folder = top / "lambda" / arm / f"{name}_{n}_{lam}"
-            own = [f"env.arm={arm}", f"runs={seeds or 3}", ONLY_AT_THE_END]
+            own = [f"env.arm={arm}", f"runs={seeds or 3}", ONLY_AT_THE_END, *GREEDY_TARGETS]
             finished = RunFolder(folder).summary.exists()
             summary = (
                 RunFolder(folder).read_summary() if finished else train(folder, *own, *returns)[0]
@@ -146,33 +145,12 @@ def lambda_figure(values):
     figure.savefig(IMAGES / "lambda.png", dpi=100)
 
 
-def treasure(top, seeds):
-    """Mean discounted utility over 200 unseen weights, as a share of the Pareto front's."""
-    folder = top / "deep_sea_treasure"
-    train(folder, "experiment=deep_sea_treasure", f"runs={seeds or 5}")
-    config = RunFolder(folder).read_config()
-    front = np.array(config.env.make(None).unwrapped.pareto_front(gamma=config.gamma))
-    treasure = (np.arange(200) + 0.5) / 200
-    unseen = Tasks(treasure.astype(str).tolist(), np.stack([treasure, 1 - treasure], axis=1))
-    assert len(unseen.without(config.splits()["train"])) == len(unseen)
-    evaluator, best = (
-        config.evaluator({"unseen": unseen}),
-        (unseen.weights @ front.T).max(1).mean(),
-    )
-    outcomes = (evaluator.evaluate(sfrl.load(folder, run)) for run in range(config.runs))
-    utilities = [outcome.results["unseen"]["discounted"].mean() for outcome in outcomes]
-    rows = [
-        [seed, own, best, own / best] for seed, own in zip(config.seeds, utilities, strict=True)
-    ]
-    publish("deep_sea_treasure", ["seed", "utility", "pareto_front", "share"], rows)
-
-
 def publish(name, headings, rows):
     show(name, headings, rows)
     keep(name, headings, rows)
 
 
-PARTS = {part.__name__: part for part in (agents, adaptation, treasure, lambda_study, paper)}
+PARTS = {part.__name__: part for part in (agents, adaptation, lambda_study, paper)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -17,6 +17,7 @@ from sfrl.runs.resolve import resolve
 
 PAPER_STEPS = 10_000
 EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml"))
+EXPERIMENTS.remove("dataset_sfdqn")  # which needs a file
 
 
 def seconds_of(*command):
@@ -26,7 +27,7 @@ def seconds_of(*command):
 
 
 def experiment(top, name, factors):
-    own = [f"experiment={name}"] + ["env.id=CartPole-v1"] * (name == "gymnasium_sfdqn")
+    own = [f"experiment={name}"] + ["env.id=fruit-tree-v0"] * name.startswith("gymnasium")
     usual = PAPER_STEPS if name.endswith("paper") else resolve(compose_config(*own)).steps
     return sized(top, name, own, "steps", [round(usual * factor) for factor in factors])
 

@@ -19,6 +19,7 @@ eval:
   epsilon: null
   seed: null
   gpi: null
+  candidates: null
   fit_samples: null
   weights: null
   reference_point: null

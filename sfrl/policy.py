@@ -1,7 +1,7 @@
 """A trained run as users meet it: arrays or tensors in, NumPy out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,8 @@ from sfrl.tasks.lists import parse_task
 
 if TYPE_CHECKING:
     from torch import nn
+
+ONLY_STORED_HEADS = "only agent=usfa has a policy for any task, and so can take candidates"
 
 Task = ArrayLike | Mapping[str, float]
 """Weights [feature] or [batch, feature], a feature's name, or {name: weight}."""
@@ -90,11 +92,7 @@ class Policy(ABC):
     def q(self, obs: ArrayLike, w: Task) -> Array:
         """Every head's values [batch, head, action] for the task w."""
         batch, width = self._batch("obs", obs), self.weights.shape[1]
-        if isinstance(w, str | Mapping):
-            if self.learned_features:
-                raise SfrlError("learned features have no names: get a task's w from fit_task")
-            w = parse_task(w, self.spec.feature_names, "w")[1]
-        return self._q(batch, checked("w", w, (width,), (len(batch), width)))
+        return self._q(batch, checked("w", self._vector(w), (width,), (len(batch), width)))
 
     def choose(self, q: Array) -> Array:
         """The GPI rule: actions [batch] from every head's values [batch, head, action]."""
@@ -113,6 +111,10 @@ class Policy(ABC):
             raise SfrlError(f"obs is not one observation of {space}: {error!r}") from None
         (action,) = self.act(flat, w)
         return deepcopy(self.spec.action_table[action])
+
+    def with_candidates(self, tasks: Sequence[Task] | Array, own: bool = True) -> "Policy":
+        """A copy that acts by GPI over the policies of `tasks` and, if `own`, over w's own."""
+        raise SfrlError(ONLY_STORED_HEADS)
 
     def module(self) -> "nn.Module":
         """`psi` as a PyTorch module of its own, from [batch, obs] to a tensor."""
@@ -149,6 +151,13 @@ class Policy(ABC):
             raise SfrlError("fitting a task needs at least one reward")
         rewards = checked("reward", reward, (len(phi),))
         return fit_weights(phi, rewards, self.ridge if ridge is None else ridge)
+
+    def _vector(self, w: Task) -> ArrayLike:
+        if not isinstance(w, str | Mapping):
+            return w
+        if self.learned_features:
+            raise SfrlError("learned features have no names: get a task's w from fit_task")
+        return parse_task(w, self.spec.feature_names, "w")[1]
 
     def _batch(self, name: str, obs: ArrayLike) -> Array:
         """One observation [obs] counts as a batch of one."""

@@ -4,6 +4,7 @@ They call their device `meta`, the only other one that a CPU build of torch know
 """
 
 from collections import Counter
+from contextlib import nullcontext
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -69,4 +70,7 @@ class PretendGpu(TorchDispatchMode):
         result = operator(*held_args, **held_kwargs)
         if operator._schema.is_mutable and result is held_args[0]:
             return args[0]
-        return tree_map_only(torch.Tensor, OnDevice, result) if ends_there else result
+        # A view is an inference tensor only if its base is.
+        ordinary = operator.is_view and not args[0].is_inference()
+        with torch.inference_mode(False) if ordinary else nullcontext():
+            return tree_map_only(torch.Tensor, OnDevice, result) if ends_there else result

@@ -10,9 +10,10 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
+from sfrl.core.estimators import ReturnSettings
 from sfrl.core.exact import Mdp
 from sfrl.deep.plan import Plan
-from sfrl.deep.settings import DqnSettings, SfdqnSettings
+from sfrl.deep.settings import DqnSettings, SfdqnSettings, SfolsSettings, UsfaSettings
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.display.tables import make_console
 from sfrl.envs.reacher_settings import ReacherSettings
@@ -63,9 +64,19 @@ class Ring(gymnasium.Env):
 gymnasium.register("test/Ring-v0", Ring, max_episode_steps=3)
 
 
-def trainer_for(agent=None, device="cpu", execution="auto", dqn=False, **plan):
+ANY_ENVIRONMENT = {"hold": 9, "scouts": 0.5, "dueling": True, "value_loss": 1, "priority": 1}
+FADING = ReturnSettings(name="fading", n=3, lam=0.8)
+OWN_TASKS = {
+    "usfa": {"settings": UsfaSettings, "agent": ANY_ENVIRONMENT | {"gpi": True}, "returns": FADING},
+    "sfols": {"settings": SfolsSettings, "agent": {"max_heads": 6, "rounds": 3, "dueling": True}},
+}
+
+
+def trainer_for(
+    agent=None, device="cpu", execution="auto", dqn=False, settings=SfdqnSettings, **plan
+):
     """A small trainer on the reacher, unless told otherwise."""
-    settings = (DqnSettings if dqn else SfdqnSettings)(**SMALL | {"envs": 8} | (agent or {}))
+    settings = (DqnSettings if dqn else settings)(**SMALL | {"envs": 8} | (agent or {}))
     defaults = {"env": ReacherSettings(time_limit=7), "tasks": np.eye(12)[:4], "steps": 400}
     return DeepTrainer(Plan(agent=settings, **defaults | plan), device, execution)
 

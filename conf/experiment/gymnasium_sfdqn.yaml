@@ -1,9 +1,7 @@
 # @package _global_
 # SFDQN on any Gymnasium environment: set env.id. By default each feature is a training task.
 defaults:
+  - /app/gymnasium
   - override /env: gymnasium
-
-steps: 100000
-gamma: 0.95
-eval:
-  epsilon: 0.0
+  - override /agent: sfdqn_own_targets
+  - override /returns: fading

@@ -7,4 +7,4 @@ metric: {name: validation/objective, goal: maximize}
 command: ["${env}", "${interpreter}", "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
 parameters:
   returns:
-    values: [one_step, n_step, lambda, gae, q_lambda, watkins, tree_backup, retrace]
+    values: [one_step, n_step, lambda, gae, q_lambda, watkins, tree_backup, retrace, fading]

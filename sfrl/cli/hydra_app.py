@@ -23,6 +23,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.runs.config import Config, validated
 from sfrl.runs.datasets import with_dataset
+from sfrl.runs.request import TrainRequest
 from sfrl.runs.resolve import resolve
 
 OBJECTS_PER_COLLECTION = 50_000
@@ -34,7 +35,10 @@ def compose_config(*overrides: str) -> Config:
     """The resolved config that `train.py` would build from these arguments, for use in Python."""
     implied = experiment_implied_by(overrides)
     arguments = [*[f"experiment={implied}"] * bool(implied), *quoted(overrides, Config)]
-    return resolve(with_dataset(validated(Config, compose(arguments)), None))
+    request = TrainRequest(
+        compose(arguments), [x.partition("=")[0].lstrip("+~") for x in overrides]
+    )
+    return resolve(with_dataset(validated(Config, request.values), None))
 
 
 def run(name: str, settings: type[Settings], task: Task) -> None:

@@ -20,6 +20,8 @@ class Estimator(NamedTuple):
     subtracts_q: bool = False
     correction: Callable[[Tensor, Tensor], Tensor] | None = None
     needs_greedy_target: bool = False
+    fades_in: bool = False
+    """Whether it starts as `lambda`, and becomes itself over most of the schedule."""
 
     @property
     def reads_behaviour(self) -> bool:
@@ -38,6 +40,7 @@ ESTIMATORS = {
     "q_lambda": Estimator(subtracts_q=True),
     "watkins": Estimator(subtracts_q=True, correction=lambda pi, mu: pi, needs_greedy_target=True),
     "tree_backup": Estimator(subtracts_q=True, correction=lambda pi, mu: pi),
+    "fading": Estimator(subtracts_q=True, correction=lambda pi, mu: pi, fades_in=True),
     "retrace": Estimator(subtracts_q=True, correction=lambda pi, mu: (pi / mu).clamp(max=1)),
 }
 

@@ -1,8 +1,14 @@
-"""ε-greedy action choice."""
+"""Which actions are played in place of the greedy ones."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from sfrl.core.state import Array
+from sfrl.core.state import Array, State
+from sfrl.core.streams import Uniforms
+
+SCOUTS_REACH = 3
+"""How many times longer than other copies a scout may hold an action."""
 
 
 def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int) -> Array:
@@ -11,3 +17,47 @@ def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int) 
         return greedy
     # Given uniform < ε, uniform / ε is uniform again: one number decides both.
     return np.where(uniform < epsilon, (uniform / epsilon * actions).astype(np.int64), greedy)
+
+
+class Explorer:
+    """ε-greedy, where a random action is held for up to `hold` steps (Dabney et al.'s εz-greedy).
+
+    Held actions cross distances that a random walk would take the square of the time for.
+    """
+
+    def __init__(
+        self, seeds: Sequence[int], purpose: str, envs: int, actions: int, hold: int
+    ) -> None:
+        self._noise, self._lengths = (Uniforms(seeds, purpose + x, envs) for x in ("", " hold"))
+        self._actions, self._hold = actions, hold
+        self._held, self._steps_left = np.zeros((2, len(seeds), envs), np.int64)
+
+    def choose(
+        self, time: int, greedy: Array, follows: Array, epsilon: float, scouts: float
+    ) -> tuple[Array, Array]:
+        """Actions [run, env], and the chance that each had. A hold lasts while steps `follow`.
+
+        The share `scouts` of the copies plays only random actions, and holds them for longer.
+        """
+        noise = self._noise[time]
+        action = epsilon_greedy(greedy, noise, epsilon, self._actions)
+        probability = np.where(action == greedy, 1 - epsilon, 0) + epsilon / self._actions
+        if self._hold == 1:
+            return action, probability
+        uniform, first = self._lengths[time], round(scouts * noise.shape[1])
+        length = (noise < epsilon) / (1 - uniform * self._hold / (self._hold + 1))  # n as 1/n²
+        if first:
+            action[:, :first] = noise[:, :first] * self._actions
+            probability[:, :first] = 1 / self._actions
+            length[:, :first] = (SCOUTS_REACH * self._hold + 1) ** uniform[:, :first]  # n as 1/n
+        holding = follows & (self._steps_left > 0)
+        self._steps_left = np.where(holding, self._steps_left, length.astype(np.int64)) - 1
+        self._held = np.where(holding, self._held, action)
+        return self._held, np.where(holding, 1, probability)
+
+    def state(self) -> State:
+        return {"held": self._held, "steps_left": self._steps_left} if self._hold > 1 else {}
+
+    def restore(self, state: State) -> None:
+        if self._hold > 1:
+            self._held, self._steps_left = state["held"], state["steps_left"]

@@ -46,6 +46,14 @@ def flat_bounds(space: Space) -> tuple[Array, Array]:
     return flat.low.astype(np.float64), flat.high.astype(np.float64)
 
 
+def whole_numbers(space: Space) -> Array:
+    """[obs] which values of a flat observation are always whole."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        members = space.values() if isinstance(space, spaces.Dict) else space
+        return np.concatenate([whole_numbers(member) for member in members])
+    return np.full(spaces.flatdim(space), not np.issubdtype(space.dtype, np.floating))
+
+
 def flattener(space: Space) -> Callable[[Any], Array]:
     """A function from an observation to a vector, in which discrete parts are one-hot."""
     flatten: Callable[..., Any] = spaces.flatten.dispatch(type(space))

@@ -4,9 +4,8 @@ from copy import deepcopy
 
 import numpy as np
 
-from sfrl.core.exploration import epsilon_greedy
+from sfrl.core.exploration import Explorer
 from sfrl.core.state import Array, State, nest, part
-from sfrl.core.streams import Uniforms
 from sfrl.deep.replay.storage import Transitions
 from sfrl.envs.base import BatchEnv
 from sfrl.tasks.schedules import Schedule
@@ -18,19 +17,19 @@ class Collector:
     obs: Array  # [run, env, obs]
 
     def __init__(
-        self, env: BatchEnv, schedule: Schedule, noise: Uniforms, gamma: float, runs: int
+        self, env: BatchEnv, schedule: Schedule, explorer: Explorer, gamma: float, runs: int
     ) -> None:
-        self.env, self.schedule, self._noise, self._gamma = env, schedule, noise, gamma
+        self.env, self.schedule, self._explorer, self._gamma = env, schedule, explorer, gamma
         self.step = 0
         obs = env.reset()
         self._shape = runs, len(obs) // runs
         self._follows = np.zeros(self._shape, bool)
         self._observe(obs, ended=~self._follows)
 
-    def play(self, greedy: Array, epsilon: float) -> Transitions:
+    def play(self, greedy: Array, epsilon: float, scouts: float) -> Transitions:
         """Step every copy, ε-greedily about `greedy` [run, env]. Arrays are [run, env, ...]."""
-        shape, actions = self._shape, self.env.spec.actions
-        action = epsilon_greedy(greedy, self._noise[self.step // shape[1]], epsilon, actions)
+        shape, time = self._shape, self.step // self._shape[1]
+        action, probability = self._explorer.choose(time, greedy, self._follows, epsilon, scouts)
         step = self.env.step(action.ravel())
         transitions = {
             "obs": self.obs,
@@ -39,7 +38,7 @@ class Collector:
             "features": step.features.reshape(*shape, -1),
             "discount": self._gamma * ~step.terminated.reshape(shape),
             "follows": self._follows,
-            "probability": np.where(action == greedy, 1 - epsilon, 0) + epsilon / actions,
+            "probability": probability,
             "task": self.schedule.task,
         }
         self.step += shape[1]
@@ -54,12 +53,14 @@ class Collector:
 
     def state(self) -> State:
         own = {"obs": self.obs, "follows": self._follows, "step": np.array(self.step)}
-        return deepcopy(own | nest(env=self.env.state(), schedule=self.schedule.state()))
+        parts = nest(env=self.env.state(), schedule=self.schedule.state())
+        return deepcopy(own | parts | nest(explorer=self._explorer.state()))
 
     def restore(self, state: State) -> None:
         state = deepcopy(state)
         self.step, self._follows = int(state["step"]), state["follows"]
         self.schedule.restore(part(state, "schedule"))
+        self._explorer.restore(part(state, "explorer"))
         new_episodes = self.env.restore(part(state, "env"))
         if new_episodes is not None:
             self._follows[:] = False

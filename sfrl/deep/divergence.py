@@ -1,5 +1,7 @@
 """Finding the runs that have diverged, and keeping their last good weights."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,23 +15,22 @@ UPDATES_PER_CHECK = 100
 class LastGood:
     """A copy of a policy's tensors, renewed only at fixed updates, never by the clock."""
 
-    def __init__(self, tensors: dict[str, Tensor], runs: int) -> None:
-        self._live = tensors
-        self._good = {name: tensor.clone() for name, tensor in tensors.items()}
+    def __init__(self, live: Callable[[], dict[str, Tensor]], runs: int) -> None:
+        """The `live` tensors are asked for anew each time, since an agent may replace a buffer."""
+        self._live = live
+        self._good = {name: tensor.clone() for name, tensor in live().items()}
         self.diverged = np.zeros(runs, bool)
 
     def renew(self) -> None:
         """Keep the sound runs' tensors as they are now."""
-        for name, good in self._good.items():
-            assign(good, self._live[name], self._sound(self.diverged))
+        self._take_sound(self._good, self.diverged)
 
     def policy(self, diverged: Array) -> State:
         """The live tensors, with the last good ones for the runs that have `diverged` [run]."""
         if not diverged.any():
-            return to_state(self._live)
+            return to_state(self._live())
         mixed = {name: good.clone() for name, good in self._good.items()}
-        for name, tensor in mixed.items():
-            assign(tensor, self._live[name], self._sound(diverged))
+        self._take_sound(mixed, diverged)
         return to_state(mixed)
 
     def state(self, diverged: Array) -> State:
@@ -37,9 +38,10 @@ class LastGood:
         return nest(policy=self.policy(diverged), last_good=good) | {"diverged": diverged}
 
     def restore(self, state: State) -> None:
-        fill(self._live, part(state, "policy"))
+        fill(self._live(), part(state, "policy"))
         fill(self._good, part(state, "last_good"))
         self.diverged = state["diverged"].copy()
 
-    def _sound(self, diverged: Array) -> Tensor:
-        return torch.from_numpy(~diverged).to(next(iter(self._live.values())).device)
+    def _take_sound(self, into: dict[str, Tensor], diverged: Array) -> None:
+        for name, live in self._live().items():
+            assign(into[name], live, torch.from_numpy(~diverged).to(live.device))

@@ -37,7 +37,9 @@ def inherit(trainer: DeepTrainer, source: State) -> None:
     inherited = old | {"weights": weights}
     for name in tensors.keys() & old.keys():
         array, shape = old[name], tensors[name].shape
-        has_nets = name.startswith(("network.torso", "network.hidden", "network.heads.linear"))
+        has_nets = name.startswith(
+            ("network.torso", "network.hidden", "network.heads.linear", "network.heads.common")
+        )
         if has_nets and (len(array) > runs or agent.network.nets > 1):
             inherited[name] = by_head(array).reshape(shape)
         elif name.startswith("network.heads"):

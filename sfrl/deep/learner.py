@@ -28,17 +28,24 @@ class Learner:
         self.loss_sums: dict[str, Tensor] = {}
         """Each term [run], summed over the updates since the last report."""
 
-    def learn(self, lr: float) -> None:
+    def learn(self, lr: float, progress: float) -> None:
         settings = self._agent.settings
-        self._update(self._sampler.draw(self.updates), torch.scalar_tensor(lr))
+        self._update(
+            self._sampler.draw(self.updates), torch.from_numpy(np.array([lr, progress], np.float32))
+        )
         self.updates += 1
         if settings.target_every > 1 and self.updates % settings.target_every == 0:
             self._agent.move_target(settings.tau)
 
-    def update(self, drawn: Tensor, lr: Tensor) -> None:
-        """Shapes are fixed and nothing is read back to the host, so a graph can capture this."""
-        batch = self._sampler.batch(drawn)
-        means = {name: self._mean(name, term) for name, term in self._losses(batch).items()}
+    def update(self, drawn: Tensor, schedule: Tensor) -> None:
+        """`schedule` holds the step size and the progress.
+
+        Shapes are fixed and nothing is read back to the host, so a graph can capture this.
+        """
+        lr, progress = schedule
+        self._agent.progress.copy_(progress)
+        terms = self._sampler.weighted(self._losses(self._sampler.batch(drawn)), progress)
+        means = {name: self._mean(name, term) for name, term in terms.items()}
         first, *others = means.values()
         sum(others, first).sum().backward()
         self._optimiser.step(lr)
@@ -69,6 +76,7 @@ class Learner:
         return {"updates": np.array([self.updates, self._updates_reported])} | nest(
             target=to_state(tensors_of(self._agent.target)),
             adam=to_state(self._optimiser.tensors()),
+            sampler=to_state(self._sampler.state()),
             loss=to_state(self.loss_sums),
         )
 
@@ -76,6 +84,7 @@ class Learner:
         self.updates, self._updates_reported = state["updates"].tolist()
         fill(tensors_of(self._agent.target), part(state, "target"))
         fill(self._optimiser.tensors(), part(state, "adam"))
+        self._sampler.restore({k: torch.tensor(x) for k, x in part(state, "sampler").items()})
         for name in part(state, "loss").keys() - self.loss_sums.keys():
             self.loss_sums[name] = torch.zeros(self._runs, device=self._device)
         fill(self.loss_sums, part(state, "loss"))

@@ -6,14 +6,16 @@ from typing import Self
 import numpy as np
 import torch
 
+from sfrl.core.exploration import Explorer
 from sfrl.core.streams import Uniforms, spawn_seeds
 from sfrl.deep.agents.base import Agent, build_agent
 from sfrl.deep.collector import Collector
 from sfrl.deep.features.given import Features, build_features
 from sfrl.deep.plan import Plan
+from sfrl.deep.replay.priorities import PrioritisedSampler
 from sfrl.deep.replay.samplers import Sampler, UniformSampler
 from sfrl.deep.replay.storage import Replay
-from sfrl.tasks.schedules import InTurn, Schedule, Together
+from sfrl.tasks.schedules import Drawn, InTurn, Schedule, Together
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,30 @@ class Parts:
             agent=build_agent(blueprint).to(device),
             features=build_features(plan.features, blueprint).to(device),
             replay=replay,
-            sampler=UniformSampler(replay, plan.seeds, settings.batch),
+            sampler=_sampler(plan, replay),
             collector=_collector(plan) if plan.total_steps else None,
         )
+
+
+def _sampler(plan: Plan, replay: Replay) -> Sampler:
+    agent = plan.agent
+    if not agent.priority:
+        return UniformSampler(replay, plan.seeds, agent.batch)
+    return PrioritisedSampler(replay, plan.seeds, agent.batch, agent.priority)
 
 
 def _collector(plan: Plan) -> Collector:
     # A grown library must not repeat the episodes and noise that it came with.
     env = plan.env.build(spawn_seeds(plan.seeds, f"env {plan.stored_steps}", plan.agent.envs))
-    noise = Uniforms(plan.seeds, f"explore {plan.stored_steps}", plan.agent.envs)
-    return Collector(env, _schedule(plan), noise, plan.gamma, len(plan.seeds))
+    sizes = plan.agent.envs, plan.spec.actions, plan.agent.hold
+    explorer = Explorer(plan.seeds, f"explore {plan.stored_steps}", *sizes)
+    return Collector(env, _schedule(plan), explorer, plan.gamma, len(plan.seeds))
 
 
 def _schedule(plan: Plan) -> Schedule:
+    pool = plan.agent.pool_size(len(plan.tasks))
+    if pool > len(plan.tasks) and not plan.features.from_rewards:
+        return Drawn(pool, Uniforms(plan.seeds, "task", plan.agent.envs))
     shares = np.ones(len(plan.tasks)) if plan.shares is None else plan.shares
     if plan.agent.order == "in_turn":
         return InTurn(shares, plan.schedule)

@@ -98,6 +98,10 @@ class Plan:
         return frozenset(self.features.fit_steps(self.warmup, self.schedule))
 
     @cached_property
+    def review_steps(self) -> list[int]:
+        return self.agent.review_steps(self.warmup, self.schedule)
+
+    @cached_property
     def scheduled_updates(self) -> int:
         online = max(0, self.schedule - self.warmup) // self.agent.envs * self.agent.updates
         return max(1, self.offline_updates + online)

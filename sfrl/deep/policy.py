@@ -1,6 +1,7 @@
 """One run's trained agent as a `Policy`."""
 
-from copy import deepcopy
+from collections.abc import Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -13,12 +14,16 @@ from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
 from sfrl.deep.settings import FeatureSettings
 from sfrl.deep.tensors import fill, tensors_of
-from sfrl.policy import Policy
+from sfrl.policy import Policy, Task, checked
+
+TRAINING_ONLY = ("target", "progress")
 
 
 def policy_tensors(agent: Agent, features: Features) -> dict[str, Tensor]:
     """All that a policy is made of. Along its first axis, each tensor splits into the runs."""
-    own = {name: x for name, x in tensors_of(agent).items() if not name.startswith("target.")}
+    own = {
+        name: x for name, x in tensors_of(agent).items() if name.split(".")[0] not in TRAINING_ONLY
+    }
     return own | {f"features.{name}": x for name, x in tensors_of(features).items()}
 
 
@@ -38,12 +43,22 @@ class DeepPolicy(Policy):
         del self.agent.target
         own = {name: x if runs == 1 else np.split(x, runs)[run] for name, x in state.items()}
         fill(policy_tensors(self.agent, self._phi), own)
+        self.agent.for_one_run()
         self.weights = self.agent.weights[0].numpy().copy()
         for module in (self.agent, self._phi):
             module.requires_grad_(False).eval().to(device)
         self._device, self.environment = device, spec
         self.obs_size, self.actions, self.has_psi = spec.obs_size, spec.actions, self.agent.has_psi
         self.learned_features, self.ridge = self._phi.learns_phi, self._phi.ridge
+
+    def with_candidates(self, tasks: Sequence[Task] | Array, own: bool = True) -> Policy:
+        policy, width = copy(self), self.weights.shape[1]
+        policy.weights = np.array([checked("a task", self._vector(w), (width,)) for w in tasks])
+        if not len(policy.weights):
+            raise SfrlError("with_candidates needs at least one task")
+        policy.agent = deepcopy(self.agent)
+        policy.agent.offer(self._tensor(policy.weights), own)
+        return policy
 
     def module(self) -> nn.Module:
         self._require_psi()

@@ -80,12 +80,12 @@ class Scales:
         deviation = np.maximum(np.sqrt(np.abs(obs_2 - obs**2)), spread / MOST_DEVIATIONS)
         gain = np.where(spread > 1e-6 * np.abs(obs), 1 / deviation, 0)
 
-        # The offset is the best constant ψ, and the scale is its TD error over the horizon.
+        # The offset is the best constant ψ, and the scale is what its TD errors add up to.
         horizon = 1 / np.maximum(ending, 1 / MAX_HORIZON)
         offset = phi * horizon
         error = np.sqrt(np.abs(phi_2 - 2 * offset * phi_ending + offset**2 * ending_2))
         rounding = 1e-3 * np.abs(offset) + NEGLIGIBLE
-        return obs, gain, offset, np.maximum(error * horizon, rounding)
+        return obs, gain, offset, np.maximum(error * np.sqrt(horizon), rounding)
 
     def state(self) -> State:
         sums = np.stack([self._sum, self._squares, self._allowed_range, self._low, self._high])

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from sfrl.core.errors import SfrlError
@@ -17,7 +18,10 @@ from sfrl.core.settings import (
     Positive,
     Settings,
 )
+from sfrl.tasks.draws import OVER_ALL_FEATURES, Distribution
 
+DRAWN_TASKS = 4096
+MAX_MIXED_TASKS = 8  # corners multiply with them
 DEFAULT_GAMMA = 0.65
 DEFAULT_RETURNS = ReturnSettings(name="lambda", n=2, lam=0.5)
 
@@ -58,6 +62,10 @@ class DeepSettings(AgentSettings):
     epsilon: Fraction = 0.5
     epsilon_final: Fraction = 1.0
     """The share of `epsilon` that is left at the end of its linear schedule."""
+    hold: Count = 1
+    """The most steps for which a random action is held. n steps have a chance of about 1/n²."""
+    scouts: Fraction = 0.0
+    """The share of the copies that plays long random holds at first. None does by halfway."""
     warmup: int | None = Field(default=None, ge=0)
     """Transitions of random play before learning. By default 1,000, or what learning φ needs."""
     capacity: int | None = Field(default=None, ge=1, le=MAX_REPLAY)
@@ -72,6 +80,10 @@ class DeepSettings(AgentSettings):
     """The layers before the heads. The default depends on whether there is a torso."""
     activation: Activation = "relu"
     layer_norm: bool = False
+    one_hot: bool = False
+    """Also give the network an input for each value of a small whole number in the observation."""
+    dueling: bool = False
+    """Add a part to ψ that all actions share."""
     normalise: bool = True
     """Let the scales of the network's inputs and outputs follow the data."""
 
@@ -87,6 +99,10 @@ class DeepSettings(AgentSettings):
     target_epsilon: Fraction = 0.0
     """Exploration in the policy that is evaluated; 0 is greedy."""
     double: bool = False
+    value_loss: float = Field(default=0.0, ge=0)
+    """The weight of the error of ψ·w, beside that of ψ."""
+    priority: float = Field(default=0.0, ge=0, le=2)
+    """Replay is drawn in proportion to this power of the TD error; 0 is uniform."""
 
     @property
     def uses(self) -> frozenset[str]:
@@ -99,12 +115,24 @@ class DeepSettings(AgentSettings):
         return self.hidden or ()
 
     @property
+    def uses_one_hot(self) -> bool:
+        return self.one_hot and not (self.torso or self.bins)
+
+    @property
     def needs_warmup(self) -> bool:
         return self.normalise
+
+    def pool_size(self, listed: int) -> int:
+        """How many tasks it may play, when this many are listed."""
+        return listed
 
     def known_tasks(self, played: int) -> int:
         """How many tasks the agent learns, when it plays this many."""
         return played
+
+    def review_steps(self, warmup: int, schedule: int) -> list[int]:
+        """When the agent's `review` is called."""
+        return []
 
     def networks(self, played: int) -> int:
         return 1
@@ -130,7 +158,9 @@ class DeepSettings(AgentSettings):
         return values | {"hidden": default} if values.get("hidden") is None else values
 
     @model_validator(mode="after")
-    def _refuse_idle_network_settings(self) -> Self:
+    def _refuse_idle_settings(self) -> Self:
+        if self.scouts and self.hold == 1:
+            raise ValueError("scouts hold their actions, so they need a hold above 1")
         if self.torso and self.bins:
             raise ValueError("bins has no effect with a torso, which gets plain observations")
         for key in ("torso", "subclass"):
@@ -155,7 +185,7 @@ class SfdqnSettings(DeepSettings):
     implementation: ClassVar = "sfrl.deep.agents.sfdqn:Sfdqn"
     inherited: ClassVar = (
         *("envs", "subclass", "subclass_kwargs", "torso", "torso_kwargs", "bins"),
-        *("hidden", "activation", "layer_norm", "normalise", "shared"),
+        *("hidden", "activation", "layer_norm", "one_hot", "dueling", "normalise", "shared"),
     )
     heads_are_tasks: ClassVar = True
 
@@ -189,6 +219,48 @@ class SfdqnSettings(DeepSettings):
         return self
 
 
+class SfolsSettings(SfdqnSettings):
+    kind: Literal["sfols"] = "sfols"  # type: ignore[assignment]
+    max_heads: int = Field(default=16, ge=3, le=256)
+    rounds: int = Field(default=8, ge=2, le=256)
+    """How often the library is reviewed. The last time, at the end, only drops heads."""
+    tolerance: Fraction = 0.002
+    """The least gain that earns a head, as a share of how far the heads' values lie apart."""
+
+    implementation: ClassVar = "sfrl.deep.agents.sfols:Sfols"
+    seeds_share_heads: ClassVar = False
+
+    @property
+    def uses(self) -> frozenset[str]:
+        return super().uses - {"library", "dataset", "tasks.sampling"}
+
+    def known_tasks(self, played: int) -> int:
+        return self.max_heads
+
+    def pool_size(self, listed: int) -> int:
+        return self.max_heads
+
+    def review_steps(self, warmup: int, schedule: int) -> list[int]:
+        """The listed tasks get the first quarter, and the last heads the last."""
+        shares = [*np.linspace(0.25, 0.75, self.rounds - 1), 1]
+        steps = (int(warmup + share * (schedule - warmup)) for share in shares)
+        return [step - step % self.envs for step in steps]
+
+    def check(self, played: int, from_rewards: bool) -> None:
+        if from_rewards:
+            raise SfrlError("agent=sfols plays tasks of its own, so it needs given φ and w")
+        if not 2 <= played <= min(MAX_MIXED_TASKS, self.max_heads - 1):
+            raise SfrlError(
+                f"agent=sfols mixes 2 to {MAX_MIXED_TASKS} training tasks, fewer than "
+                f"agent.max_heads, and there are {played}. For more, use agent=usfa."
+            )
+
+    @model_validator(mode="after")
+    def _refuse_another_layout(self) -> Self:
+        self.refuse_changes(["shared", "blends", "order"], "with agent=sfols")
+        return self
+
+
 class DqnSettings(DeepSettings):
     kind: Literal["dqn"] = "dqn"
     relabel: bool = True
@@ -206,6 +278,48 @@ class DqnSettings(DeepSettings):
     def check(self, played: int, from_rewards: bool) -> None:
         if from_rewards:
             raise SfrlError("DQN is told its goal, so it takes only features=given")
+
+
+class UsfaSettings(DeepSettings):
+    kind: Literal["usfa"] = "usfa"
+    draw: Distribution = "around"
+    """Where its training tasks come from, besides the listed ones."""
+    spread: Positive = 0.5
+    """`around`: a draw's distance from its listed task, as a share of that task's length."""
+    on_policy: Fraction = 0.5
+    """The share of each batch that learns the task that was being played."""
+    gpi: bool = False
+    """Act by GPI over the listed tasks too, and not by w's own policy alone."""
+
+    implementation: ClassVar = "sfrl.deep.agents.usfa:Usfa"
+    default_hidden_after_torso: ClassVar = (128, 128)
+
+    @property
+    def uses(self) -> frozenset[str]:
+        idle = set() if self.draw == "listed" else {"tasks.sampling"}
+        return (super().uses | {"eval.candidates"}) - idle
+
+    def check(self, played: int, from_rewards: bool) -> None:
+        if from_rewards and self.draw in OVER_ALL_FEATURES:
+            raise SfrlError(
+                f"agent.draw={self.draw} needs given φ and w. Use agent.draw=around or listed."
+            )
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        if not self.hidden:
+            raise ValueError("hidden needs a layer, in which the task meets the observation")
+        if self.draw != "around":
+            self.refuse_changes(["spread"], "without draw=around")
+        if self.draw != "listed":
+            self.refuse_changes(["order"], "on drawn tasks")
+        return self
+
+    def pool_size(self, listed: int) -> int:
+        return listed if self.draw == "listed" else listed + DRAWN_TASKS
+
+    def outputs(self, played: int, features: int) -> tuple[int, int]:
+        return 1, features
 
 
 class FeatureSettings(Settings):

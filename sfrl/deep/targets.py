@@ -7,6 +7,9 @@ from sfrl.core.returns import multi_step_returns
 from sfrl.deep.networks.heads import of_action
 from sfrl.deep.replay.batch import Batch
 
+FADING_SHARE = 0.8
+"""The share of the schedule over which an estimator `fades_in`."""
+
 
 def td_target(
     window: Batch,
@@ -15,6 +18,7 @@ def td_target(
     next_greedy: Tensor,
     returns: ReturnSettings,
     epsilon: float,
+    progress: Tensor,
 ) -> Tensor:
     """G_0 [run, batch, head, feature], under a target policy π that is ε-greedy.
 
@@ -23,6 +27,7 @@ def td_target(
         features: [run, time, batch, feature] φ_t.
         next_psi: [run, time, batch, head, action, feature] the target network's ψ(s_{t+1}).
         next_greedy: [run, time, batch, head] each head's greedy action there.
+        progress: [run] the share of the schedule that has passed.
     """
     estimator, actions = returns.estimator, next_psi.shape[4]
     v = of_action(next_psi, next_greedy)  # [run, time, batch, head, feature]
@@ -31,14 +36,19 @@ def td_target(
 
     trace = baseline = v  # the recursion reads only the steps before the last
     if returns.n > 1:
-        trace = window.follows[:, 1:, :, None] * (1.0 if returns.lam is None else returns.lam)
+        correction = v.new_ones(())
         if estimator.correction:
             is_greedy = window.action[:, 1:, :, None] == next_greedy[:, :-1]
             pi = is_greedy * (1 - epsilon) + epsilon / actions
             mu = window.probability[:, 1:, :, None].clamp(min=1e-30)  # unwritten rows hold 0
-            trace = trace * estimator.correction(pi, mu)
+            correction = estimator.correction(pi, mu).unsqueeze(4)
         if estimator.subtracts_q:
             baseline = of_action(next_psi[:, :-1], window.action[:, 1:, :, None])
-        trace = trace.unsqueeze(4)
+        if estimator.fades_in:
+            early = (1 - progress / FADING_SHARE).clamp(min=0).view(-1, 1, 1, 1, 1)
+            correction = correction.lerp(v.new_ones(()), early)
+            baseline = baseline.lerp(v[:, :-1], early)
+        lam = v.new_full((), 1 if returns.lam is None else returns.lam)
+        trace = window.follows[:, 1:, :, None, None] * (lam * correction)
     discount = window.discount.view(*v.shape[:3], 1, 1)
     return multi_step_returns(features.unsqueeze(3), discount, v, trace, baseline, 1).select(1, 0)

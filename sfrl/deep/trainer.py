@@ -1,6 +1,7 @@
 """A deep agent's training: act, store, learn."""
 
 import time
+from functools import partial
 
 import numpy as np
 import torch
@@ -40,7 +41,7 @@ class DeepTrainer:
         self.scales = Scales(runs, plan.spec.obs_size, plan.width)
         self._act = wrap(compiled(self.agent.act, execution), execution, self.device)
         self.set_tasks()
-        self.last_good = LastGood(policy_tensors(self.agent, self.features), runs)
+        self.last_good = LastGood(partial(policy_tensors, self.agent, self.features), runs)
 
     @property
     def step(self) -> int:
@@ -78,13 +79,14 @@ class DeepTrainer:
     def _play(self) -> Transitions:
         collector, settings = self.collector, self.plan.agent
         assert collector
+        scouts = settings.scouts * max(0, 1 - 2 * self._progress())
         if self.step < self.plan.warmup:
-            return collector.play(np.zeros_like(collector.schedule.task), epsilon=1.0)
+            return collector.play(np.zeros_like(collector.schedule.task), 1.0, scouts)
         self._seed_torch("acting")
         with torch.no_grad():
             greedy = self._act(*map(torch.from_numpy, (collector.obs, collector.schedule.task)))
         epsilon = self._scheduled(settings.epsilon, settings.epsilon_final)
-        return collector.play(greedy.cpu().numpy(), epsilon)
+        return collector.play(greedy.cpu().numpy(), epsilon, scouts)
 
     def _store(self, step: Transitions) -> None:
         step = self.features.seen(step, self.plan.tasks)
@@ -98,10 +100,15 @@ class DeepTrainer:
             self.set_tasks()
         if self.step >= self.plan.warmup:
             self._rescale()
+        for number, review_step in enumerate(self.plan.review_steps):
+            if review_step == self.step:
+                self.agent.review(self.replay, number)
 
     def _learn(self) -> None:
         self._seed_torch("learning")
-        self.learner.learn(self._scheduled(self.plan.agent.lr, self.plan.agent.lr_final))
+        self.learner.learn(
+            self._scheduled(self.plan.agent.lr, self.plan.agent.lr_final), self._progress()
+        )
         if self.learner.updates % UPDATES_PER_CHECK == 0:
             self.last_good.diverged = self._unsound()
             self.last_good.renew()
@@ -123,8 +130,10 @@ class DeepTrainer:
             self.agent.rescale(new)
 
     def _scheduled(self, start: float, final_share: float) -> float:
-        progress = min(1, self.learner.updates / self.plan.scheduled_updates)
-        return start * (1 - progress * (1 - final_share))
+        return start * (1 - self._progress() * (1 - final_share))
+
+    def _progress(self) -> float:
+        return min(1, self.learner.updates / self.plan.scheduled_updates)
 
     def _seed_torch(self, purpose: str) -> None:
         """So that dropout, or any other noise in a user's code, is the same after a resume."""
@@ -144,6 +153,21 @@ class DeepTrainer:
     def metrics(self) -> dict[str, Array]:
         self.last_good.diverged = self._unsound()
         return self.learner.report()
+
+    def notes(self, run: int) -> list[str]:
+        """What the user should know of a run, beyond its results."""
+        notes, plan = self.agent.notes(run), self.plan
+        if self.features.learns_phi:
+            return notes
+        fired = self.replay.stored("features")[:, run].any(0).any(0).cpu().numpy()
+        rewarded = (plan.tasks > 0).any(0) & ~fired
+        if names := [plan.spec.feature_names[index] for index in np.flatnonzero(rewarded)]:
+            kept = "training" if self.replay.written <= self.replay.length else "what replay holds"
+            notes.append(
+                f"{', '.join(names)} never fired in {kept}, so the tasks that reward it have "
+                "learned nothing of it. Try more steps, or a higher agent.epsilon or agent.hold."
+            )
+        return notes
 
     def policy(self, run: int = 0) -> DeepPolicy:
         """A copy of one run's policy as it stands."""

@@ -19,6 +19,7 @@ from sfrl.evaluation.settings import EvalSettings
 from sfrl.policy import Policy
 from sfrl.tasks.library import reward_distances
 from sfrl.tasks.lists import Tasks
+from sfrl.tasks.loading import load_tasks
 
 MAX_SOURCES = 32
 """With more heads than this, only those nearest to some task are played alone."""
@@ -54,6 +55,10 @@ class Evaluator:
         self._trained = (fitted_heads or everything.select([])).find(self.tasks)
         steps = settings.steps or env.evaluation_steps()
         self.arena = Arena(env, gamma, settings.episodes, steps, settings.epsilon, settings.seed)
+        features = env.spec().feature_names
+        self._candidates = load_tasks(settings.candidates, features, "eval.candidates")
+        if self._candidates and fitted_heads is not None:
+            raise SfrlError("eval.candidates needs an agent that was given its φ and w")
         self._has_utility = env.has_utility() and settings.weights > 0
         if settings.reference_point is not None:
             if not self._has_utility:
@@ -79,6 +84,7 @@ class Evaluator:
 
         A `final` evaluation adds what is too slow for every one: utility, and each task's optimum.
         """
+        policy = self.as_played(policy)
         overall = {UTILITY: self._utility(policy)} if final and self._has_utility else {}
         if not self.tasks:
             empty: Results = {split: {"return": [], "score": []} for split in self.splits}
@@ -106,6 +112,9 @@ class Evaluator:
         results = {split: {k: x[at] for k, x in measures.items()} for split, at in places.items()}
         paths = {split: [rollout.paths[i] for i in at] for split, at in places.items()}
         return Outcome(results | overall, paths)
+
+    def as_played(self, policy: Policy) -> Policy:
+        return policy.with_candidates(self._candidates.weights) if self._candidates else policy
 
     def weights(self, policy: Policy) -> tuple[Array, Array]:
         """The tasks [task, feature] as the policy is told them, and R² where they were fitted."""

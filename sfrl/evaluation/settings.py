@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from sfrl.core.settings import MAX_TASKS, Count, Fraction, Settings, Whole
+from sfrl.tasks.loading import TaskList
 
 
 class EvalSettings(Settings):
@@ -15,6 +16,8 @@ class EvalSettings(Settings):
     seed: Whole = 0
     gpi: bool = True
     """If false, a task is played by the nearest source task's own policy."""
+    candidates: TaskList = None
+    """USFA: act by GPI over these tasks' policies, beside each task's own."""
     fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
     """Transitions of random play, whose rewards a task's w is fitted to where it must be."""
     weights: int = Field(default=100, ge=0, le=MAX_TASKS)

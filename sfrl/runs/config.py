@@ -15,6 +15,8 @@ from sfrl.deep.settings import (
     GivenFeatures,
     LearnedFeatures,
     SfdqnSettings,
+    SfolsSettings,
+    UsfaSettings,
 )
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.gym.adapter import GymnasiumSettings
@@ -30,7 +32,9 @@ from sfrl.tasks.loading import TaskList
 AnyEnv = (
     ReacherSettings | GymnasiumSettings | FourRoomSettings | RandomWalkSettings | OfflineSettings
 )
-AnyAgent = SfdqnSettings | DqnSettings | TransferSettings | StudySettings
+AnyAgent = (
+    SfdqnSettings | SfolsSettings | UsfaSettings | DqnSettings | TransferSettings | StudySettings
+)
 AnyFeatures = GivenFeatures | LearnedFeatures
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")]
 WRITTEN_AS_TEXT = PlainSerializer(str, when_used="json-unless-none")
@@ -180,6 +184,7 @@ class Config(Settings):
             "tasks.count": self.tasks.count is not None,
             "library": self.library.source is not None,
             "dataset": self.dataset.source is not None,
+            "eval.candidates": self.eval.candidates is not None,
             "eval.gpi": not self.eval.gpi,
             "execution": self.execution not in ("auto", "eager"),
             "device": self.device.startswith("cuda"),

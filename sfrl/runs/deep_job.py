@@ -117,6 +117,9 @@ class DeepJob(Job):
         done, total = self.work()
         return self.evaluator.evaluate(self.trainer.policy(run), final=done == total)
 
+    def notes(self, run: int) -> list[str]:
+        return self.trainer.notes(run)
+
     def work(self) -> tuple[int, int]:
         """An update on stored replay counts as a step of the copies."""
         envs, offline = self._plan.agent.envs, self._plan.offline_updates

@@ -104,7 +104,7 @@ def evaluate_run(request: EvaluateRequest, console: Console) -> Path:
         console.print(table)
     save_figures(folder, outcome_figures(config.env, splits, outcomes[0]))
     if request.video:
-        record_video(folder / "video.mp4", evaluator, policies[0])
+        record_video(folder / "video.mp4", evaluator, evaluator.as_played(policies[0]))
     console.print(f"The results are in {folder}", soft_wrap=True)
     return folder
 

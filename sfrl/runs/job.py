@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # By name, so that a deep run never loads Numba, nor a linear one torch.
 JOBS = {
     "sfdqn": ("sfrl.runs.deep_job", "DeepJob"),
+    "usfa": ("sfrl.runs.deep_job", "DeepJob"),
+    "sfols": ("sfrl.runs.deep_job", "DeepJob"),
     "dqn": ("sfrl.runs.deep_job", "DeepJob"),
     "linear": ("sfrl.runs.linear_jobs", "TransferJob"),
     "trace_study": ("sfrl.runs.linear_jobs", "StudyJob"),
@@ -76,6 +78,10 @@ class Job(ABC):
     def state(self) -> State:
         """What a checkpoint holds. It is written at once, so it need not be a copy."""
         return self.trainer.state()
+
+    def notes(self, run: int) -> list[str]:
+        """Sentences that the user should read with a run's results."""
+        return []
 
     def work(self) -> tuple[int, int]:
         """The work that is done, and all of it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sfrl.core.estimators import ESTIMATORS
 from sfrl.core.settings import Settings
 from sfrl.runs.config import AGENTS, Config, Stated, flatten, saved_config, validated
 
@@ -21,11 +22,14 @@ class TrainRequest:
     """The config files that were chosen by name, by group."""
 
     def __post_init__(self) -> None:
-        """A preset's groups go with its agent, if that was replaced by one that has none."""
+        """Drop what a preset has and the user's choice of agent or estimator cannot take."""
         if agent := AGENTS.get(str(flatten(self.values).get("agent.kind"))):
             for group in {"returns", "features"} - agent.model_construct().uses:
                 if not self.states(group):
                     self.values[group] = None
+        estimator = ESTIMATORS.get(str(flatten(self.values).get("returns.name")))
+        if estimator and estimator.needs_greedy_target and not self.states("agent.target_epsilon"):
+            self.values["agent"] = self.values["agent"] | {"target_epsilon": 0}
 
     @property
     def stated(self) -> Stated:

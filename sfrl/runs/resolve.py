@@ -34,6 +34,10 @@ def resolve(config: Config, saved: Config | None = None) -> Config:
     config = with_defaults(config, **{key: groups[key] for key in config.agent.uses & set(groups)})
     every = -(-(config.schedule_steps or DEFAULT_STEPS) // EVALUATIONS)
     evaluation = with_defaults(config.eval, every=every, steps=config.env.evaluation_steps())
+    if evaluation.candidates is not None:
+        features = config.env.spec().feature_names
+        spelled = load_tasks(evaluation.candidates, features, "eval.candidates").entries(features)
+        evaluation = evaluation.model_copy(update={"candidates": spelled})
     return config.model_copy(update={"eval": evaluation})
 
 

@@ -122,7 +122,10 @@ def _continue(
                 "train_seconds": loop.train_seconds,
                 "checkpoint_seconds": loop.checkpoint_seconds,
                 "tasks": job.task_names(),
-                "runs": [{"seed": s, "diverged": d} | o.results for s, d, o in runs],
+                "runs": [
+                    {"seed": seed, "diverged": diverged, "notes": job.notes(run)} | outcome.results
+                    for run, (seed, diverged, outcome) in enumerate(runs)
+                ],
             }
         )
         figures = save_figures(folder.figures, job.figures(summary, loop.rows, outcomes[0]))
@@ -150,6 +153,11 @@ def _present(job: Job, summary: dict[str, Any], folder: RunFolder, console: Cons
         console.print(table)
     if seeds := [run["seed"] for run in summary["runs"] if run["diverged"]]:
         console.print(f"Seeds {seeds} diverged and were frozen. {job.divergence_message()}")
+    for note in dict.fromkeys(note for run in summary["runs"] for note in run.get("notes", ())):
+        seeds = [run["seed"] for run in summary["runs"] if note in run["notes"]]
+        console.print(
+            f"Seeds {seeds}: " * (len(seeds) < len(summary["runs"])) + note, soft_wrap=True
+        )
     held_out = job.splits["held_out"]
     if seen := len(held_out) - len(held_out.without(job.splits["train"])):
         console.print(f"{seen} of the held-out tasks were trained on too, so are no transfer.")

@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from sfrl.core.state import Array, State
+from sfrl.core.streams import Uniforms
 
+LONGEST_TURN = 1000
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 TURNS_PER_TASK = 40
 """How often the task with the least share is handed out, which bounds the error in its share."""
@@ -79,3 +81,25 @@ class Together(Schedule):
 
     def restore(self, state: State) -> None:
         self._turns, self._settled_until = state["turns"], 0
+
+
+class Drawn(Schedule):
+    """Each episode is played for one of `count` tasks at random, and a long one for several."""
+
+    def __init__(self, count: int, draws: Uniforms) -> None:
+        self._count, self._draws = count, draws
+
+    def advance(self, step: int, ended: Array) -> None:
+        time = step // ended.shape[1]
+        if time % LONGEST_TURN == 0:
+            self.task = (self._draws[time] * self._count).astype(np.int64)
+        elif ended.any():
+            self.task = np.where(
+                ended, (self._draws[time] * self._count).astype(np.int64), self.task
+            )
+
+    def state(self) -> State:
+        return {"task": self.task}
+
+    def restore(self, state: State) -> None:
+        self.task = state["task"]

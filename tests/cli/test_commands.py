@@ -23,7 +23,7 @@ EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.ya
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_experiment_composes_into_a_job(name, tmp_path):
-    own = ["env.id=CartPole-v1"] * name.startswith("gymnasium")
+    own = ["env.id=test/Ring-v0"] * name.startswith("gymnasium")
     if name.startswith("dataset"):
         columns = dict.fromkeys(("obs", "next_obs", "features"), np.eye(2))
         np.savez(tmp_path / "data.npz", action=[0, 1], terminated=[False, True], **columns)
@@ -32,8 +32,14 @@ def test_every_experiment_composes_into_a_job(name, tmp_path):
     assert job_class(config)(config).steps == config.steps
 
 
-def test_the_default_experiment_is_pythons_defaults():
-    assert compose_config() == resolve(Config())
+def test_the_plain_sfdqn_is_the_classes_defaults():
+    assert compose_config("agent=sfdqn", "gamma=0.65") == resolve(Config())
+
+
+def test_an_estimator_that_needs_a_greedy_target_gets_one_unless_told_otherwise():
+    assert compose_config().agent.target_epsilon > 0
+    assert compose_config("returns=watkins").agent.target_epsilon == 0
+    assert compose_config("returns=watkins", "agent.target_epsilon=0.1").agent.target_epsilon == 0.1
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -81,7 +87,7 @@ def test_bad_input_gets_one_message(tmp_path, script, arguments, cause):
 
 
 def test_a_users_own_environment_from_training_to_transfer(tmp_path):
-    own = ["--config-dir", ".", "experiment=orchard", f"run_dir={tmp_path}", "steps=30000"]
+    own = ["--config-dir", ".", "experiment=orchard", f"run_dir={tmp_path}", "steps=16000"]
     result = run("train.py", *own, cwd=ROOT / "examples")
     assert "Held-out tasks" in result.stdout, result.stderr
     assert "\x1b" not in result.stdout

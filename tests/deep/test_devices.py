@@ -15,6 +15,7 @@ from sfrl.deep.cpu_graph import CpuGraph
 from sfrl.deep.settings import LearnedFeatures
 from tests.pretend_gpu import DEVICE, PretendGpu
 from tests.support import (
+    OWN_TASKS,
     QUICK,
     ROOT,
     advanced,
@@ -34,6 +35,7 @@ KINDS = {
     "blends": {"agent": {"blends": True, "layer_norm": True, "activation": "gelu"}},
     "learned": {"features": LearnedFeatures(width=8, updates=3, hidden=(8,))},
     "dqn": {"dqn": True},
+    **OWN_TASKS,
 }
 each_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 

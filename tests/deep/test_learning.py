@@ -9,7 +9,15 @@ from sfrl.deep.replay.batch import Batch
 from sfrl.deep.settings import GivenFeatures, LearnedFeatures
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.reacher.simulation import Reacher
-from tests.support import FIRST_LAYER, Ring, advanced, assert_same_state, finished, trainer_for
+from tests.support import (
+    FIRST_LAYER,
+    OWN_TASKS,
+    Ring,
+    advanced,
+    assert_same_state,
+    finished,
+    trainer_for,
+)
 
 RING_TASKS = np.array([[0, 1, 0.2, 0, -1], [0, -0.3, 0, 0.1, 2.0]])
 SMALL_ENCODER = LearnedFeatures(width=8, updates=30, hidden=(16,))
@@ -41,6 +49,7 @@ def ring_error(returns, **agent):
         ({"name": "one_step"}, {"bins": 3}),
         ({"name": "one_step"}, {"layer_norm": True, "activation": "gelu"}),
         ({"name": "one_step"}, {"shared": False, "normalise": False, "activation": "tanh"}),
+        ({"name": "fading", "n": 3, "lam": 0.8}, {"dueling": True, "value_loss": 1, "priority": 1}),
         ({"name": "retrace", "n": 3, "lam": 0.9}, {"double": True, "target_gpi": False}),
         ({"name": "q_lambda", "n": 3, "lam": 0.5}, {"tau": 1, "target_every": 20, "capacity": 400}),
     ],
@@ -89,7 +98,7 @@ def test_the_update_is_the_papers_recipe_in_plain_torch(activation):
     optimisers = [torch.optim.Adam(net.parameters(), 1e-3) for net in nets]
 
     for rows in torch.from_numpy(np.random.default_rng(0).integers(100, size=(10, 1, 32))):
-        trainer.learner.update(rows, torch.tensor(1e-3))
+        trainer.learner.update(rows, torch.tensor([1e-3, 0]))
         batch, each = Batch(trainer.replay, rows), range(32)
         following = torch.stack([net(batch.next_obs[0]).view(32, 9, 12) for net in targets])
         for head, (net, optimiser) in enumerate(zip(nets, optimisers, strict=True)):
@@ -120,6 +129,7 @@ KINDS = {
     "dqn": {"dqn": True},
     "learned_phi": {"features": SMALL_ENCODER},
     "learned_w": {"features": GivenFeatures(learn_w=True)},
+    **OWN_TASKS,
 }
 each_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 
@@ -184,6 +194,7 @@ def test_one_seeds_non_finite_features_stop_only_that_seed():
             {"target_every": 7},
             {"normalise": False},
             {"layer_norm": True},
+            *({"hold": 5}, {"dueling": True}, {"value_loss": 1}, {"priority": 1}),
             {"activation": "elu"},
         ),
     ],

@@ -16,7 +16,9 @@ CPU = torch.device("cpu")
 @given(st.integers(0, 999), st.booleans(), st.booleans(), st.sampled_from([(), (8,), (8, 8)]))
 def test_moving_the_scales_changes_nothing_that_a_network_computes(seed, dqn, shared, hidden):
     random, scales = np.random.default_rng(seed), Scales(2, 6, 12)
-    settings = {"hidden": hidden, "layer_norm": True} | ({} if dqn else {"shared": shared})
+    settings = {"hidden": hidden, "layer_norm": True, "dueling": True} | (
+        {} if dqn else {"shared": shared}
+    )
     agent = trainer_for(settings, dqn=dqn, seeds=(0, 1)).agent
     obs, w = (torch.tensor(random.normal(size=(2, 5, n))).float() for n in (6, 12))
     outputs = []

@@ -16,6 +16,7 @@ from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.samplers import UniformSampler
 from sfrl.deep.replay.storage import Replay, transition_columns
 from sfrl.deep.settings import SfdqnSettings
+from sfrl.deep.targets import FADING_SHARE
 from tests.support import trainer_for
 
 RUNS, ENVS, RING, OBS, HEADS, ACTIONS, FEATURES, GAMMA = 2, 2, 6, 3, 2, 3, 2, 0.9
@@ -36,6 +37,7 @@ class Case:
         )
         self.agent.weights[:], self.agent.target = torch.tensor(self.weights), other.target
         self.online, self.target = self.agent.network.requires_grad_(False), other.target
+        self.agent.progress[:] = FADING_SHARE / 2
         self.replay = Replay(transition_columns(OBS, FEATURES), RING, RUNS, ENVS, CPU)
         self.steps, self.ends = [], random.choice(3, (written, RUNS, ENVS), p=[0.7, 0.15, 0.15])
         obs, follows = random.normal(size=(RUNS, ENVS, OBS)), np.zeros((RUNS, ENVS))
@@ -102,6 +104,7 @@ class Case:
             "q_lambda": lambda: (lam, psi[head, a]),
             "watkins": lambda: (lam * (a == best), psi[head, a]),
             "tree_backup": lambda: (lam * pi[a], psi[head, a]),
+            "fading": lambda: (lam * (pi[a] + 1) / 2, (psi[head, a] + v) / 2),
             "retrace": lambda: (lam * min(1, pi[a] / mu), psi[head, a]),
         }[name]()
         later = self.plain(name, n - 1, lam, run, env, head, t + 1)

@@ -55,6 +55,30 @@ class Everything(nn.Module):
         return self.layers(obs.mul_(2))
 
 
+class Tied(nn.Module):
+    """Uses one layer twice, and replaces a buffer."""
+
+    def __init__(self, space):
+        super().__init__()
+        layer = nn.Linear(6, 6)
+        self.layers = nn.Sequential(layer, nn.ReLU(), layer)
+        self.register_buffer("calls", torch.zeros(1))
+
+    def forward(self, obs):
+        self.calls = self.calls + self.training
+        return self.layers(obs)
+
+
+class Counts(Sfdqn):
+    def __init__(self, blueprint):
+        super().__init__(blueprint)
+        self.register_buffer("calls", torch.zeros(len(blueprint.seeds)))
+
+    def losses(self, batch):
+        self.calls = self.calls + 1
+        return super().losses(batch)
+
+
 class Stubborn(nn.Module):
     def __init__(self, space):
         super().__init__()
@@ -197,6 +221,13 @@ def test_what_cannot_work_is_named_before_anything_is_written(tmp_path, agent, m
     with pytest.raises(SfrlError, match=message):
         train(tmp_path / "run", **agent)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("seeds", [(0,), (0, 1)])
+def test_buffers_that_are_replaced_are_saved(seeds):
+    trainer = finished(agent={"torso": Tied, "subclass": Counts}, seeds=seeds, steps=160)
+    counts = [x.ravel().tolist() for name, x in trainer.policy_state().items() if "calls" in name]
+    assert counts == [[trainer.learner.updates] * len(seeds)] * 2
 
 
 def test_a_loss_that_mixes_the_runs_is_refused():

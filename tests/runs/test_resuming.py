@@ -17,7 +17,6 @@ from sfrl.cli import composition
 from sfrl.cli import train as command
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.runs import checkpoint
-from sfrl.runs.config import Config
 from sfrl.runs.evaluate_command import EvaluateRequest, evaluate_run
 from sfrl.runs.folder import RunFolder
 from tests.support import Ring, assert_same_state, rows_of, saved_state
@@ -82,8 +81,8 @@ def stop_at(step):
 
 
 def change_files(conf):
-    with (conf / "experiment/reacher_sfdqn.yaml").open("a") as file:
-        file.write("gamma: 0.123\nagent: {hidden: [7]}\ntasks: {train: [target_1]}\n")
+    changed = "gamma: 0.123\nagent: {hidden: [7]}\ntasks: {train: [target_1]}\n"
+    (conf / "experiment/reacher_sfdqn.yaml").write_text(f"# @package _global_\n{changed}")
     (conf / "returns/retrace.yaml").write_text("name: retrace\nn: 5\nlam: 0.1\n")
 
 
@@ -163,7 +162,7 @@ def test_a_folder_with_no_record_of_what_was_stated_resumes(tmp_path, monkeypatc
     folder = RunFolder(tmp_path)
     folder.write_config(folder.read_config().model_copy(update={"stated": None}))
     train_py(monkeypatch, *env, "steps=120")
-    assert (folder.read_config().gamma, folder.read_summary()["steps"]) == (Config().gamma, 120)
+    assert (folder.read_config().gamma, folder.read_summary()["steps"]) == (0.8, 120)
     with pytest.raises(SystemExit, match="gamma was"):
         train_py(monkeypatch, *env, "gamma=0.2")
 

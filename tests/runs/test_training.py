@@ -100,7 +100,7 @@ def signal_at_first_row_after_start(monkeypatch, number):
 
     def append_and_signal(self, rows):
         append(self, rows)
-        if rows[0]["step"] == 1000:
+        if 1000 <= rows[0]["step"] < 2000:
             os.kill(os.getpid(), number)
 
     monkeypatch.setattr(RunFolder, "append_rows", append_and_signal)

@@ -22,6 +22,7 @@ from sfrl.deep.replay.storage import Replay
 from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DeepSettings
 from sfrl.deep.tensors import tensors_of
+from sfrl.policy import ONLY_STORED_HEADS
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Agent(nn.Module, ABC):
     has_psi: ClassVar[bool] = True
     weights: Tensor
     """[run, task, feature]: the training tasks, then any others that have a head."""
+    progress: Tensor
+    """[run] the share of the schedule that has passed, for schedules that hold inside a graph."""
 
     def __init__(self, blueprint: Blueprint, network: PsiNetwork) -> None:
         super().__init__()
@@ -60,6 +63,7 @@ class Agent(nn.Module, ABC):
         self.register_buffer(
             "weights", torch.zeros(len(blueprint.seeds), tasks, blueprint.features)
         )
+        self.register_buffer("progress", torch.zeros(len(blueprint.seeds)))
         self._followers: list[tuple[Tensor, Tensor]] = []
 
     @abstractmethod
@@ -73,6 +77,17 @@ class Agent(nn.Module, ABC):
     @abstractmethod
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Terms [run, ...] by name. Each run lowers the sum of its own means, and logs each."""
+
+    def td_losses(self, psi: Tensor, target: Tensor, w: Tensor) -> dict[str, Tensor]:
+        """Of ψ and its target [run, batch, head, feature], and each head's w, which broadcasts."""
+        heads = self.network.heads
+        terms = {"td": heads.squared_error(psi, target)}
+        if self.settings.value_loss:
+            # The error of ψ·w decides the actions, and may be small beside that of ψ.
+            size = (w * heads.unit).abs().amax(3, keepdim=True).clamp(min=1e-30)
+            error = ((psi - target) * (w / size * self.settings.value_loss**0.5)).sum(3)
+            terms["value"] = error * error
+        return terms
 
     def gpi(self, q: Tensor) -> Tensor:
         """The GPI rule: how good each action is [..., action], from Q [..., policy, action]."""
@@ -90,6 +105,20 @@ class Agent(nn.Module, ABC):
     def set_tasks(self, weights: Tensor, replay: Replay) -> None:
         """Take the training tasks [run, task, feature], at the start and after every fit."""
         self.weights[:, : weights.shape[1]] = weights
+
+    def review(self, replay: Replay, number: int) -> None:
+        """Called outside any graph, at each of the settings' `review_steps`."""
+
+    def for_one_run(self) -> None:
+        """Called once it has been loaded as a policy, which will learn no more."""
+
+    def offer(self, tasks: Tensor, own: bool) -> None:
+        """As a policy, act by GPI over the policies of `tasks` [1, task, feature] from now on."""
+        raise SfrlError(ONLY_STORED_HEADS)
+
+    def notes(self, run: int) -> list[str]:
+        """Sentences for the user, at the end of training."""
+        return []
 
     def rescale(self, new: Rescaling) -> None:
         self.network.rescale(new)

@@ -53,7 +53,7 @@ class Dqn(Agent):
         goal = of_task(self.goals, task)
         target = self.td_target(batch, goal, of_task(self.weights, task))
         q = self.network(batch.obs, batch.action, goal)
-        return {"td": self.network.heads.squared_error(q, target)}
+        return self.td_losses(q, target, torch.ones_like(target))
 
     @torch.no_grad()
     def td_target(self, batch: Batch, goal: Tensor, w: Tensor) -> Tensor:
@@ -65,7 +65,8 @@ class Dqn(Agent):
         chooser = self.network(next_obs, goal=goal).view_as(q) if self.settings.double else q
         reward = (window.features * w.unsqueeze(1)).sum(3, keepdim=True)
         greedy = chooser.squeeze(5).argmax(4)
-        return td_target(window, reward, q, greedy, self.returns, self.settings.target_epsilon)
+        epsilon = self.settings.target_epsilon
+        return td_target(window, reward, q, greedy, self.returns, epsilon, self.progress)
 
     def set_tasks(self, weights: Tensor, replay: Replay) -> None:
         super().set_tasks(weights, replay)

@@ -36,7 +36,7 @@ class Sfdqn(Agent):
         """Every head learns from every transition."""
         target = self.td_target(batch)
         psi = self.network(batch.obs, batch.action)
-        return {"td": self.network.heads.squared_error(psi, target)}
+        return self.td_losses(psi, target, self.weights.unsqueeze(1))
 
     @torch.no_grad()
     def td_target(self, batch: Batch) -> Tensor:
@@ -47,7 +47,7 @@ class Sfdqn(Agent):
         greedy = self.target_actions(self.network(next_obs) if self.settings.double else psi)
         psi, greedy = psi.unflatten(1, shape[1:]), greedy.unflatten(1, shape[1:])
         epsilon = self.settings.target_epsilon
-        return td_target(window, window.features, psi, greedy, self.returns, epsilon)
+        return td_target(window, window.features, psi, greedy, self.returns, epsilon, self.progress)
 
     def target_actions(self, psi: Tensor) -> Tensor:
         """Each head's greedy action [run, batch, head] under its own w, given every head's ψ."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sfrl.deep.networks.layers import Generators, StackedLinear
+from sfrl.deep.networks.layers import Generators, StackedLinear, affine
 from sfrl.deep.tensors import assign
 
 MOST_SHRINKAGE = 0.8
@@ -29,11 +29,22 @@ class PsiHeads(nn.Module):
     scale: Tensor
 
     def __init__(
-        self, inputs: int, outputs: Outputs, generators: Generators, nets: int, scaled: bool
+        self,
+        inputs: int,
+        outputs: Outputs,
+        generators: Generators,
+        nets: int,
+        scaled: bool,
+        dueling: bool,
     ) -> None:
         super().__init__()
         self.outputs, self.nets, self.scaled = outputs, nets, scaled
         self.linear = StackedLinear(inputs, math.prod(outputs) // nets, generators, nets)
+        self.common: StackedLinear | None = None
+        """A part that all actions share, so that what one learns of a state helps the others."""
+        if dueling:
+            size = outputs.heads * outputs.features // nets
+            self.common = StackedLinear(inputs, size, generators, nets)
         self.register_buffer("offset", torch.zeros(len(generators), 1, *outputs))
         self.register_buffer("scale", torch.ones(len(generators), 1, *outputs))
 
@@ -42,16 +53,32 @@ class PsiHeads(nn.Module):
 
         Given `action` [run, batch], only that action's ψ [run, batch, head, feature].
         """
-        heads, actions, features = self.outputs
-        y: Tensor = self.linear(x)
-        if self.nets == 1:
-            y = y.view(*y.shape[:2], heads, actions, features)
-        else:
-            y = y.view(-1, heads, y.shape[1], actions, features).transpose(1, 2)
+        weight: Tensor = self.linear.weight
+        bias: Tensor = self.linear.bias
+        if self.common:  # adding the weights costs less than a second product
+            weight, bias = (
+                self._plus(weight, self.common.weight),
+                self._plus(bias, self.common.bias),
+            )
+        y = self._by_head(affine(x, weight, bias))
         if action is None:
             return torch.addcmul(self.offset, y, self.scale) if self.scaled else y
         y = of_action(y, action.unsqueeze(2))
         return torch.addcmul(self.offset[:, :, :, 0], y, self.unit) if self.scaled else y
+
+    def _plus(self, each_action: Tensor, common: Tensor) -> Tensor:
+        _, actions, features = self.outputs
+        parts = each_action.unflatten(2, (-1, actions, features))
+        total: Tensor = parts + common.unflatten(2, (-1, 1, features))
+        return total.flatten(2)
+
+    def _by_head(self, y: Tensor) -> Tensor:
+        """From [copy, batch, outputs] to [run, batch, head, action, feature]."""
+        heads, _, features = self.outputs
+        runs, batch = len(self.offset), y.shape[1]
+        if self.nets == 1:
+            return y.view(runs, batch, heads, -1, features)
+        return y.view(runs, heads, batch, -1, features).transpose(1, 2)
 
     @property
     def unit(self) -> Tensor:
@@ -64,6 +91,12 @@ class PsiHeads(nn.Module):
             psi, target = psi / self.unit, target / self.unit
         return nn.functional.mse_loss(psi, target, reduction="none")
 
+    def copy_head(self, run: int, source: int, head: int) -> None:
+        """Make one head of a shared network the same as another."""
+        for tensor in self.parameters():
+            by_head = tensor[run].unflatten(1, (self.outputs.heads, -1))
+            by_head[:, head] = by_head[:, source].clone()
+
     def rescale(self, offset: Tensor, scale: Tensor, runs: Tensor, keep_outputs: bool) -> None:
         """Give `runs` [run], a mask, a new offset and scale [run, feature]."""
         offset, scale = (x[:, None, None, None].expand_as(self.scale) for x in (offset, scale))
@@ -74,6 +107,9 @@ class PsiHeads(nn.Module):
             shift = ((self.offset - offset) / scale).reshape(bias.shape)
             assign(weight, weight * ratio, runs)
             assign(bias, bias * ratio + shift, runs)
+            for tensor in self.common.parameters() if self.common else ():
+                ratio = (self.scale / scale)[:, :, :, 0].reshape(len(tensor), 1, -1)
+                assign(tensor, tensor * ratio, runs)
         assign(self.offset, offset, runs)
         assign(self.scale, scale, runs)
 

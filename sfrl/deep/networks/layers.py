@@ -1,7 +1,7 @@
 """Many small perceptrons as one."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import torch
@@ -12,6 +12,9 @@ from sfrl.deep.settings import Activation
 Generators = Sequence[np.random.Generator]
 """One for each run, so that a run's weights do not depend on its neighbours."""
 
+NARROW = 16
+"""With fewer outputs, a CPU finds the transposed product several times faster."""
+
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
     "tanh": torch.tanh_,
@@ -21,6 +24,13 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "mish": nn.functional.mish,
     "leaky_relu": nn.functional.leaky_relu,
 }
+
+
+def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """x [copy, batch, inputs] @ weight [copy, inputs, outputs] + bias [copy, 1, outputs]."""
+    if weight.shape[2] < NARROW:
+        return torch.baddbmm(bias.mT, weight.mT, x.mT).mT.contiguous()
+    return torch.baddbmm(bias, x, weight)
 
 
 class StackedLinear(nn.Module):
@@ -41,7 +51,7 @@ class StackedLinear(nn.Module):
         self.bias = drawn(1)  # [copy, 1, outputs]
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, x, self.weight)
+        return affine(x, self.weight, self.bias)
 
 
 class StackedMlp(nn.Module):
@@ -62,11 +72,13 @@ class StackedMlp(nn.Module):
         )
         self.activation = activation
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, first: int = 0, last: int | None = None) -> Tensor:
+        """Through the layers from `first` up to `last`."""
         activate = ACTIVATIONS[self.activation]
-        for layer in self.layers:
+        for layer in islice(self.layers, first, last):
             x = layer(x)
             if self.layer_norm:
-                x = nn.functional.layer_norm(x, x.shape[-1:])
+                ones = x.new_ones(x.shape[2])  # a CPU is faster with weights than without
+                x = nn.functional.layer_norm(x, ones.shape, ones, torch.zeros_like(ones))
             x = activate(x)
         return x

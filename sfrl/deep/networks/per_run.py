@@ -33,7 +33,7 @@ class PerRun(nn.Module):
         self.module = seeded(0)
         seeds = [seed for random in generators for seed in random.integers(2**62, size=nets)]
         copies = [tensors_of(seeded(int(seed))) for seed in seeds]
-        for name, tensor in self._tensors().items():
+        for name, tensor in (*self.module.named_parameters(), *self.module.named_buffers()):
             tensor.data = torch.stack([copy[name] for copy in copies])
 
     def forward(self, x: Tensor) -> Tensor:
@@ -56,10 +56,19 @@ class PerRun(nn.Module):
         return output
 
     def _tensors(self) -> dict[str, Tensor]:
-        return dict(self.module.named_parameters()) | dict(self.module.named_buffers())
+        """Once for each layer that holds them, however often that layer is used."""
+        tensors: dict[str, Tensor] = {}
+        for prefix, layer in self.module.named_modules():
+            for named in (layer.named_parameters, layer.named_buffers):
+                tensors.update(named(prefix, recurse=False, remove_duplicate=False))
+        return tensors
 
     def _one(self, tensors: dict[str, Tensor], x: Tensor) -> Tensor:
-        output: Tensor = functional_call(self.module, tensors, (x,))
+        after = dict(tensors)
+        output: Tensor = functional_call(self.module, after, (x,), tie_weights=False)
+        for name, tensor in tensors.items():
+            if after[name] is not tensor:  # a buffer that the module replaced
+                tensor.copy_(after[name].detach())
         return output
 
     def _layer_of(self, error: Exception) -> str:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from sfrl.core.spec import Spec
 from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.networks.layers import Generators, StackedLinear, StackedMlp
-from sfrl.deep.networks.torsos import Binned, Scaled, UserTorso
+from sfrl.deep.networks.torsos import Binned, OneHot, Scaled, UserTorso, one_hot_columns
 from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DeepSettings
 from sfrl.deep.tensors import assign
@@ -35,9 +35,15 @@ class PsiNetwork(nn.Module):
         elif settings.normalise:
             self.coding = Scaled(runs, spec.obs_size)
         first = self.torso or self.coding
-        sizes = [(first.width if first else spec.obs_size) + goal_size, *settings.widths]
+        self.one_hot = (
+            OneHot(runs, spec) if settings.uses_one_hot and one_hot_columns(spec) else None
+        )
+        extra = goal_size + (self.one_hot.width if self.one_hot else 0)
+        sizes = [(first.width if first else spec.obs_size) + extra, *settings.widths]
         self.hidden = StackedMlp(sizes, generators, nets, settings.activation, settings.layer_norm)
-        self.heads = PsiHeads(self.hidden.width, outputs, generators, nets, settings.normalise)
+        self.heads = PsiHeads(
+            self.hidden.width, outputs, generators, nets, settings.normalise, settings.dueling
+        )
 
     def forward(
         self, obs: Tensor, action: Tensor | None = None, goal: Tensor | None = None
@@ -51,13 +57,20 @@ class PsiNetwork(nn.Module):
 
     def embed(self, obs: Tensor, goal: Tensor | None = None) -> Tensor:
         """What the heads read, [run × nets, batch, width]. `goal` is [run, batch, goal]."""
-        x = self.coding(obs) if self.coding else obs
+        x = self.encode(obs)
+        embedding: Tensor = self.hidden(x if goal is None else torch.cat([x, goal], 2))
+        return embedding
+
+    def encode(self, obs: Tensor) -> Tensor:
+        """What the hidden layers read, [run × nets, batch, width]."""
+        x: Tensor = self.coding(obs) if self.coding else obs
+        if self.one_hot:
+            x = torch.cat([x, self.one_hot(obs)], 2)
         if self.nets > 1:
             x = x.unsqueeze(1).expand(-1, self.nets, -1, -1).flatten(0, 1)
         if self.torso:
             x = self.torso(x)
-        embedding: Tensor = self.hidden(x if goal is None else torch.cat([x, goal], 2))
-        return embedding
+        return x
 
     @torch.no_grad()
     def rescale(self, new: Rescaling) -> None:
@@ -74,9 +87,9 @@ class PsiNetwork(nn.Module):
 
     def _absorb(self, ratio: Tensor, shift: Tensor, runs: Tensor) -> None:
         """Change the first layer f(x) into f(ratio · x + shift). Both are [run, 1, inputs]."""
-        first = next(iter(self.hidden.layers), self.heads.linear)
-        assert isinstance(first, StackedLinear)
-        weight = first.weight[:, : ratio.shape[2]]
-        ratio, shift = (x.repeat_interleave(self.nets, 0) for x in (ratio, shift))
-        assign(first.bias, first.bias + (shift.mT * weight).sum(1, keepdim=True), runs)
-        assign(weight, ratio.mT * weight, runs)
+        ratio, shift = (x.repeat_interleave(self.nets, 0).mT for x in (ratio, shift))
+        for first in [*self.hidden.layers][:1] or self.heads.children():
+            assert isinstance(first, StackedLinear)
+            weight = first.weight[:, : ratio.shape[1]]
+            assign(first.bias, first.bias + (shift * weight).sum(1, keepdim=True), runs)
+            assign(weight, ratio * weight, runs)

@@ -4,15 +4,19 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.spaces import whole_numbers
 from sfrl.core.spec import Spec
 from sfrl.deep.classes import construct, load_class
 from sfrl.deep.networks.layers import Generators
 from sfrl.deep.networks.per_run import PerRun
+
+MAX_VALUES, MAX_ONE_HOT = 128, 1024
 
 
 class Scaled(nn.Module):
@@ -48,6 +52,32 @@ class Binned(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         position = ((x - self.low) / self.step).unsqueeze(3)
         return (1 - (position - torch.arange(self.count, device=x.device)).abs()).relu_().flatten(2)
+
+
+def one_hot_columns(spec: Spec) -> list[tuple[int, float]]:
+    """Each (place in the flat observation, value) of the whole numbers that have few values."""
+    counts = np.where(whole_numbers(spec.observation_space), spec.obs_high - spec.obs_low + 1, 0)
+    places = np.flatnonzero((counts > 2) & (counts <= MAX_VALUES)).tolist()
+    if counts[places].sum() > MAX_ONE_HOT:
+        return []
+    return [(i, spec.obs_low[i] + value) for i in places for value in range(int(counts[i]))]
+
+
+class OneHot(nn.Module):
+    """An input for each value of each small whole number, so that neighbours can differ sharply."""
+
+    places: Tensor  # [run, 1, width]
+    levels: Tensor
+
+    def __init__(self, runs: int, spec: Spec) -> None:
+        super().__init__()
+        places, levels = zip(*one_hot_columns(spec), strict=True)
+        self.width = len(places)
+        self.register_buffer("places", torch.tensor(places).repeat(runs, 1, 1))
+        self.register_buffer("levels", torch.tensor(levels).float().repeat(runs, 1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x.index_select(2, self.places[0, 0]) == self.levels).float()
 
 
 class UserTorso(nn.Module):

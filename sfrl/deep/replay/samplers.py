@@ -26,6 +26,16 @@ class Sampler(ABC):
     def batch(self, drawn: Tensor) -> Batch:
         """On the device, with fixed shapes and no read from the host."""
 
+    def weighted(self, terms: dict[str, Tensor], progress: Tensor) -> dict[str, Tensor]:
+        """See the loss of the last batch, and give it back with the samples' weights."""
+        return terms
+
+    def state(self) -> dict[str, Tensor]:
+        return {}
+
+    def restore(self, state: dict[str, Tensor]) -> None:  # noqa: B027
+        """Continue from `state`, which is on the CPU."""
+
 
 class UniformSampler(Sampler):
     """Each of a run's own transitions is equally likely."""

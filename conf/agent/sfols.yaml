@@ -1,0 +1,3 @@
+# SFDQN that chooses its own source tasks: SfolsSettings in sfrl/deep/settings.py
+defaults:
+  - /defaults/sfols@_here_

@@ -1,0 +1,3 @@
+# Task-conditioned successor features: UsfaSettings in sfrl/deep/settings.py
+defaults:
+  - /defaults/usfa@_here_

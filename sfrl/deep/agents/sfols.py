@@ -1,0 +1,88 @@
+"""SFOLS: SFDQN that chooses its own source tasks."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sfrl.core.state import Array
+from sfrl.deep.agents.base import Blueprint
+from sfrl.deep.agents.sfdqn import Sfdqn
+from sfrl.deep.networks.heads import of_action
+from sfrl.deep.replay.storage import Replay
+from sfrl.deep.settings import SfolsSettings
+from sfrl.tasks.corners import needed_policies, next_tasks
+
+MAX_STARTS = 256
+
+
+class Sfols(Sfdqn):
+    """Shapes are fixed, so it always has `max_heads` heads. A spare one repeats a listed task."""
+
+    settings: SfolsSettings
+    in_use: Tensor  # [run, head]
+    mixtures: Tensor  # [run, head, listed task] each head's task, as a mixture of the listed ones
+    tried: Tensor  # [run, round, head, listed task] all that have had a head
+    settled: Tensor  # [run] whether the last review found no gain left
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        runs, heads, self._listed = *self.weights.shape[:2], blueprint.tasks
+        self._spare = torch.eye(self._listed)[torch.arange(heads) % self._listed]
+        self.register_buffer("in_use", (torch.arange(heads) < self._listed).repeat(runs, 1))
+        self.register_buffer("mixtures", self._spare.repeat(runs, 1, 1))
+        self.register_buffer("tried", self._spare.repeat(runs, self.settings.rounds, 1, 1))
+        self.register_buffer("settled", torch.zeros(runs, dtype=torch.bool))
+        self._offered: list[int] = []
+
+    def psi(self, obs: Tensor) -> Tensor:
+        psi = super().psi(obs)
+        return torch.stack([psi[:, :, x] for x in self._offered], 2) if self._offered else psi
+
+    def set_tasks(self, weights: Tensor, replay: Replay) -> None:
+        self.weights[:] = self.mixtures @ weights
+
+    @torch.no_grad()
+    def review(self, replay: Replay, number: int) -> None:
+        """Drop the heads that are best nowhere, and give free ones the most promising corners."""
+        values, is_last = self._start_values(replay), number == self.settings.rounds - 1
+        self.tried[:, number] = self.mixtures
+        for run in np.flatnonzero(np.isfinite(values).all((1, 2))).tolist():
+            heads = np.flatnonzero(self.in_use[run].cpu().numpy())
+            tolerance = self.settings.tolerance * np.ptp(values[run, heads], axis=0).max()
+            kept = heads[needed_policies(values[run, heads], self._listed, tolerance)]
+            tried = np.unique(self.tried[run].flatten(0, 1).double().cpu().numpy(), axis=0)
+            corners = next_tasks(values[run, kept], tried, len(self._spare), tolerance)
+            self.settled[run] = not len(corners)
+            free = np.setdiff1d(np.arange(len(self._spare)), kept).tolist()
+            new = dict(zip(free, () if is_last else corners, strict=False))
+            for head in free:
+                mixture = new.get(head, self._spare[head].numpy())
+                self.in_use[run, head] = head in new
+                self.mixtures[run, head] = torch.tensor(mixture).to(self.mixtures)
+                best = int(kept[(values[run, kept] @ mixture).argmax()])
+                for network in (self.network, self.target):
+                    network.heads.copy_head(run, best, head)
+        self.set_tasks(self.weights[:, : self._listed].clone(), replay)
+
+    def for_one_run(self) -> None:
+        self._offered = self.in_use[0].nonzero()[:, 0].tolist()
+        self.weights = self.weights[:, self._offered]
+
+    def notes(self, run: int) -> list[str]:
+        heads = int(self.in_use[run].sum())
+        if self.settled[run]:
+            return [f"No gain is left at any corner, with {heads} heads."]
+        more = "agent.max_heads" if heads == len(self._spare) else "steps or agent.rounds"
+        return [f"Some corners may still gain, with {heads} heads. Try more {more}."]
+
+    def _start_values(self, replay: Replay) -> Array:
+        """[run, head, listed task] each head's value from the latest episodes' first states."""
+        follows, obs = replay.contents("follows", "obs")
+        starts = []
+        for own, continues in zip(obs, follows, strict=True):
+            latest = own[~continues][-MAX_STARTS:]
+            starts.append(latest[torch.arange(MAX_STARTS, device=own.device) % len(latest)])
+        psi = self.psi(torch.stack(starts))
+        expected = of_action(psi, self.target_actions(psi)).mean(1)
+        values: Array = (expected @ self.weights[:, : self._listed].mT).double().cpu().numpy()
+        return values
