@@ -19,7 +19,7 @@ ROWS = [
     *(f"sfdqn/{name}" for name in ENVIRONMENTS if name != "minecart"),
     "sfols/deep-sea-treasure",
 ]
-HEADINGS = ["row", "seed", "utility", "share", "own_tasks_share", "first_task_return", "notes"]
+HEADINGS = ["row", "seed", "utility", "share", "own_tasks_share", "first_task_return"]
 
 
 def measured(row, seed, runs, top):
@@ -30,8 +30,7 @@ def measured(row, seed, runs, top):
         utility, tasks = run.get("utility", {}), run["train"]
         own_share = sum(tasks["discounted"]) / sum(tasks.get("optimum", [np.nan]))
         shares = utility.get("expected", np.nan), utility.get("share", np.nan), own_share
-        notes = " ".join(run["notes"]) * (agent == "sfols")
-        yield [row, run["seed"], *shares, tasks["return"][0], notes]
+        yield [row, run["seed"], *shares, tasks["return"][0]]
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def test_python_gets_the_command_lines_defaults(keywords, arguments):
 def test_a_replaced_group_keeps_what_suits_it_of_the_experiment():
     config = request_of("deep_sea_treasure", {"env": Ring, "agent": {"kind": "dqn"}}).config()
     assert (config.env.id, config.env.feature_names) == (None, ("treasure", "time"))
-    assert (config.agent.kind, config.agent.capacity) == ("dqn", 60_000)
+    assert (config.agent.kind, config.agent.layer_norm) == ("dqn", True)
 
 
 def test_a_users_own_hydra_app_is_left_as_it_was(monkeypatch):

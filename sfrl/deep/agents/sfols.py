@@ -10,9 +10,11 @@ from sfrl.deep.agents.sfdqn import Sfdqn
 from sfrl.deep.networks.heads import of_action
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.settings import SfolsSettings
-from sfrl.tasks.corners import needed_policies, next_tasks
+from sfrl.tasks.corners import needed_policies, next_tasks, possible_gain
 
 MAX_STARTS = 256
+NOISE = 0.01
+"""The errors of ψ alone move the corners enough to show a gain of this share."""
 
 
 class Sfols(Sfdqn):
@@ -22,7 +24,7 @@ class Sfols(Sfdqn):
     in_use: Tensor  # [run, head]
     mixtures: Tensor  # [run, head, listed task] each head's task, as a mixture of the listed ones
     tried: Tensor  # [run, round, head, listed task] all that have had a head
-    settled: Tensor  # [run] whether the last review found no gain left
+    gain_left: Tensor  # [run] the last review's highest bound, as a share of the values' range
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
@@ -31,7 +33,7 @@ class Sfols(Sfdqn):
         self.register_buffer("in_use", (torch.arange(heads) < self._listed).repeat(runs, 1))
         self.register_buffer("mixtures", self._spare.repeat(runs, 1, 1))
         self.register_buffer("tried", self._spare.repeat(runs, self.settings.rounds, 1, 1))
-        self.register_buffer("settled", torch.zeros(runs, dtype=torch.bool))
+        self.register_buffer("gain_left", torch.ones(runs))
         self._offered: list[int] = []
 
     def psi(self, obs: Tensor) -> Tensor:
@@ -48,11 +50,15 @@ class Sfols(Sfdqn):
         self.tried[:, number] = self.mixtures
         for run in np.flatnonzero(np.isfinite(values).all((1, 2))).tolist():
             heads = np.flatnonzero(self.in_use[run].cpu().numpy())
-            tolerance = self.settings.tolerance * np.ptp(values[run, heads], axis=0).max()
+            spread = np.ptp(values[run, heads], axis=0).max()
+            tolerance = self.settings.tolerance * spread
             kept = heads[needed_policies(values[run, heads], self._listed, tolerance)]
             tried = np.unique(self.tried[run].flatten(0, 1).double().cpu().numpy(), axis=0)
             corners = next_tasks(values[run, kept], tried, len(self._spare), tolerance)
-            self.settled[run] = not len(corners)
+            best_gain = sum(
+                possible_gain(corner, values[run, kept], tried) for corner in corners[:1]
+            )
+            self.gain_left[run] = best_gain / (spread or 1)
             free = np.setdiff1d(np.arange(len(self._spare)), kept).tolist()
             new = dict(zip(free, () if is_last else corners, strict=False))
             for head in free:
@@ -69,11 +75,12 @@ class Sfols(Sfdqn):
         self.weights = self.weights[:, self._offered]
 
     def notes(self, run: int) -> list[str]:
-        heads = int(self.in_use[run].sum())
-        if self.settled[run]:
+        heads, gain = int(self.in_use[run].sum()), float(self.gain_left[run])
+        if gain <= NOISE:
             return [f"No gain is left at any corner, with {heads} heads."]
         more = "agent.max_heads" if heads == len(self._spare) else "steps or agent.rounds"
-        return [f"Some corners may still gain, with {heads} heads. Try more {more}."]
+        share = f"{gain:.1%} of the values' range"
+        return [f"With {heads} heads, a corner may still gain up to {share}. Try more {more}."]
 
     def _start_values(self, replay: Replay) -> Array:
         """[run, head, listed task] each head's value from the latest episodes' first states."""
