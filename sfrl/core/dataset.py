@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.precision import refuse_hidden_variation
 from sfrl.core.state import Array
 
 REQUIRED = ("obs", "action", "next_obs", "features", "terminated")
@@ -38,6 +39,7 @@ class Dataset:
         if own["obs"].shape != own["next_obs"].shape:
             shapes = " and ".join(str(list(own[name].shape)) for name in ("obs", "next_obs"))
             raise SfrlError(f"the dataset's obs and next_obs have the shapes {shapes}")
+        refuse_hidden_variation(np.asarray(arrays["obs"]).reshape(count, -1), "the dataset's")
 
     @classmethod
     def read(cls, path: str) -> Self:

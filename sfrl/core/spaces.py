@@ -57,7 +57,18 @@ def whole_numbers(space: Space) -> Array:
 def flattener(space: Space) -> Callable[[Any], Array]:
     """A function from an observation to a vector, in which discrete parts are one-hot."""
     flatten: Callable[..., Any] = spaces.flatten.dispatch(type(space))
-    return partial(flatten, space)
+    return partial(flatten, _widened(space))
+
+
+def _widened(space: Space) -> Space:
+    """With float64 for float32, since an environment may return more digits than it declares."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _widened(member)) for key, member in space.items()])
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple(map(_widened, space))
+    if isinstance(space, spaces.Box) and space.dtype == np.float32:
+        return spaces.Box(-np.inf, np.inf, space.shape, np.float64)
+    return space
 
 
 def action_table(space: Space, grid: int) -> list[Any]:

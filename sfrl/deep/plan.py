@@ -13,6 +13,7 @@ from sfrl.core.settings import MAX_REPLAY
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Blueprint
+from sfrl.deep.networks.torsos import one_hot_columns
 from sfrl.deep.replay.storage import Column, transition_columns
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
@@ -131,6 +132,7 @@ class Plan:
         agent, tasks = self.agent, len(self.tasks)
         outputs = math.prod(agent.outputs(tasks, self.width)) * self.spec.actions
         inputs = self.spec.obs_size * (agent.bins or 1)
+        inputs += len(one_hot_columns(self.spec)) if agent.uses_one_hot else 0
         return [inputs, *agent.widths, outputs // agent.networks(tasks)]
 
     def memory(self) -> int:
@@ -144,4 +146,7 @@ class Plan:
         update = samples * (2 * nets * sum(sizes) + agent.update_size(tasks, self.spec.actions))
         simulators = 256 * agent.envs
         fit = min(max(self.fit_steps), stored) * (row + 4 * self.features.fit_size(tasks))
-        return len(self.seeds) * (stored * row + fit + 4 * (weights + update + simulators))
+        pool = 2 * agent.pool_size(tasks) * self.width  # live and last good
+        priorities = stored * 33 // 32 if agent.priority else 0
+        values = weights + update + simulators + pool + priorities
+        return len(self.seeds) * (stored * row + fit + 4 * values)

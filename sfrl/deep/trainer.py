@@ -162,10 +162,12 @@ class DeepTrainer:
         fired = self.replay.stored("features")[:, run].any(0).any(0).cpu().numpy()
         rewarded = (plan.tasks > 0).any(0) & ~fired
         if names := [plan.spec.feature_names[index] for index in np.flatnonzero(rewarded)]:
-            kept = "training" if self.replay.written <= self.replay.length else "what replay holds"
+            kept, effect = "training", "have learned nothing of it"
+            if self.replay.written > self.replay.length:
+                kept, effect = "what replay holds", "may know nothing of it"
             notes.append(
-                f"{', '.join(names)} never fired in {kept}, so the tasks that reward it have "
-                "learned nothing of it. Try more steps, or a higher agent.epsilon or agent.hold."
+                f"{', '.join(names)} never fired in {kept}, so the tasks that reward it {effect}. "
+                "Try more steps, or a higher agent.epsilon or agent.hold."
             )
         return notes
 

@@ -141,6 +141,10 @@ class EnvSettings(Settings):
         with self.build([0]) as env:
             return env.spec
 
+    def fingerprint(self) -> list[list[float]] | None:
+        """Sums [part, (value, size)] of fixed episodes, where a name may stand for many."""
+        return None
+
     def module(self) -> str:
         """The module that defines the environment."""
         return type(self).__module__

@@ -15,7 +15,7 @@ class PolicyController:
         self._followed: Array | None = None
 
     def __call__(self, env: BatchEnv, obs: Array, groups: Array) -> Array:
-        q = self._policy.q(obs, self._weights[groups])
+        q = self._q(obs, self._weights[groups])
         if self._followed is None:
             self._followed = np.zeros((len(self._weights), q.shape[1]))
         if self._heads is None:
@@ -27,6 +27,14 @@ class PolicyController:
         np.add.at(self._followed, (groups, heads), 1)
         return actions
 
+    def _q(self, obs: Array, w: Array) -> Array:
+        """[batch, policy, action]. A head plays alone even if it is not on offer to GPI."""
+        policy = self._policy
+        q = policy.q(obs, w)
+        if self._heads is not None and policy.has_psi and q.shape[1] != len(policy.weights):
+            q = np.vecdot(policy.psi(obs), w[:, None, None])
+        return q
+
     def followed(self) -> Array:
         """[group, head] the share of the steps so far on which each head gave the action."""
         assert self._followed is not None
@@ -37,7 +45,7 @@ class PolicyController:
         """[group] the discounted return that it expects from `starts` [group, episode, obs]."""
         values = []
         for obs in starts.transpose(1, 0, 2):
-            q = self._policy.q(obs, self._weights)
+            q = self._q(obs, self._weights)
             if self._heads is not None:
                 q = np.take_along_axis(q, self._heads[:, None, None], 1)
             values.append(q.max((1, 2)))

@@ -72,6 +72,7 @@ class Evaluator:
     def require_memory(self, psi_size: int) -> None:
         """Refuse at once an evaluation that would fail, given the values in one observation's ψ."""
         spec, tasks, arena = self.arena.env.spec(), len(self.tasks), self.arena
+        psi_size *= 1 + len(self._candidates)
         per_copy = 2048 + 12 * psi_size + 32 * len(spec.feature_names)
         per_episode = 16 * len(spec.feature_names) + 4 * spec.obs_size
         needed = min(tasks * arena.episodes, arena.stage.capacity) * per_copy

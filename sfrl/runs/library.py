@@ -9,7 +9,7 @@ from sfrl.runs.config import Config, LibrarySettings, flatten, saved_config
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.loading import TrainedRuns
 from sfrl.runs.request import TrainRequest, touches
-from sfrl.runs.same_environment import require_same_environment
+from sfrl.runs.same_environment import require_same_episodes
 from sfrl.tasks.library import reward_coordinates, slot_for
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import load_tasks
@@ -39,13 +39,23 @@ def with_inherited(config: Config, request: TrainRequest) -> Config:
     tree, theirs = config.model_dump(), source.model_dump()
     tree |= {key: theirs[key] for key in INHERITED if key in theirs}
     tree["agent"] |= {key: theirs["agent"][key] for key in ("kind", *source.agent.inherited)}
+    tree["agent"] |= {key: theirs["agent"][key] for key in _unstated_targets(config, request)}
     if request.states("env"):  # a live factory can be called, where its saved name may not be
         tree["env"] |= {k: x for k, x in config.env if request.states(f"env.{k}")}
     if not request.states("tasks.train"):
         tree["tasks"]["train"] = None
     config = saved_config(tree)
-    require_same_environment(trained, config.env.spec())
+    require_same_episodes(trained, config.env)
     return config
+
+
+def _unstated_targets(config: Config, request: TrainRequest) -> list[str]:
+    """The settings that say which policies the heads evaluate, unless the user chose them."""
+    if "agent" in request.choices:
+        return []
+    greedy = config.returns and config.returns.estimator.needs_greedy_target
+    keys = ["target_gpi"] if greedy else ["target_gpi", "target_epsilon"]
+    return [key for key in keys if not request.states(f"agent.{key}")]
 
 
 def with_grown_tasks(config: Config, resumed: Config | None) -> Config:

@@ -119,6 +119,7 @@ class Loop:
         record = {
             "config": config.model_dump(mode="json"),
             "spec": config.env.spec().to_json(),
+            "fingerprint": config.env.fingerprint(),
             "step": self._job.trainer.step,
             "rows": self.rows,
             "train_seconds": self.train_seconds,

@@ -11,7 +11,7 @@ from sfrl.runs.library import with_grown_tasks
 from sfrl.runs.loading import TrainedRuns
 from sfrl.runs.request import TrainRequest, touches
 from sfrl.runs.resolve import resolve
-from sfrl.runs.same_environment import require_same_environment
+from sfrl.runs.same_environment import require_same_episodes
 
 ANY_EXPERIMENT = "python"
 """What `sfrl.train` recorded before it took experiments."""
@@ -31,7 +31,7 @@ def resumed_config(request: TrainRequest, saved: Config, folder: RunFolder) -> C
     _require_same(flatten(now), was, folder)
 
     if started:
-        require_same_environment(TrainedRuns(folder.path), config.env.spec())
+        require_same_episodes(TrainedRuns(folder.path), config.env)
     config = resolve(with_grown_tasks(config, saved if started else None), saved)
     settings = dict.fromkeys(was) | config.results_settings()
     _require_same(

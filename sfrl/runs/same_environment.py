@@ -2,9 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from sfrl.core.errors import SfrlError
 from sfrl.core.spec import Spec
+from sfrl.envs.base import EnvSettings
 from sfrl.runs.loading import TrainedRuns
+
+ROUNDING = 1e-6
+"""How far another machine's arithmetic may move a fingerprint, as a share of its size."""
 
 
 def require_same_environment(trained: TrainedRuns, spec: Spec) -> None:
@@ -16,6 +22,20 @@ def require_same_environment(trained: TrainedRuns, spec: Spec) -> None:
         raise SfrlError(
             f"the environment has changed since {trained.folder.path} was trained: "
             f"{'; '.join(changes)}. Restore the environment, or train anew in another run_dir."
+        )
+
+
+def require_same_episodes(trained: TrainedRuns, env: EnvSettings) -> None:
+    """For training that goes on from a run's replay. All lambdas of a module have one name."""
+    require_same_environment(trained, env.spec())
+    if not (recorded := trained.record.get("fingerprint")):
+        return
+    then, now = np.array(recorded), np.array(env.fingerprint() or ())
+    if then.shape != now.shape or (abs(then - now) > ROUNDING * then[:, 1:] + 1e-12).any():
+        raise SfrlError(
+            f"the environment is not the one that {trained.folder.path} was trained in: with the "
+            "same seeds and actions, it gives other observations or features. Pass the factory "
+            "as it was, or train anew in another run_dir."
         )
 
 

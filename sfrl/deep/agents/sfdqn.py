@@ -27,8 +27,11 @@ class Sfdqn(Agent):
         return q_values(self.psi(obs), w)
 
     def act(self, obs: Tensor, task: Tensor) -> Tensor:
-        q = self.values(obs, of_task(self.weights, task))
+        w = of_task(self.weights, task)
+        q = self.values(obs, w)
         if not self.settings.gpi:
+            if q.shape[2] != self.weights.shape[1]:  # a subclass offers others than the heads
+                q = Sfdqn.values(self, obs, w)
             q = q.take_along_dim(task[:, :, None, None], 2)
         return self.gpi(q).argmax(-1)
 

@@ -80,16 +80,23 @@ class Sfols(Sfdqn):
             return [f"No gain is left at any corner, with {heads} heads."]
         more = "agent.max_heads" if heads == len(self._spare) else "steps or agent.rounds"
         share = f"{gain:.1%} of the values' range"
-        return [f"With {heads} heads, a corner may still gain up to {share}. Try more {more}."]
+        advice = f"Try a new run with more {more}."
+        return [f"With {heads} heads, a corner may still gain up to {share}. {advice}"]
 
     def _start_values(self, replay: Replay) -> Array:
         """[run, head, listed task] each head's value from the latest episodes' first states."""
-        follows, obs = replay.contents("follows", "obs")
-        starts = []
-        for own, continues in zip(obs, follows, strict=True):
-            latest = own[~continues][-MAX_STARTS:]
-            starts.append(latest[torch.arange(MAX_STARTS, device=own.device) % len(latest)])
-        psi = self.psi(torch.stack(starts))
+        psi = self.psi(torch.stack([latest_starts(replay, run) for run in range(replay.runs)]))
         expected = of_action(psi, self.target_actions(psi)).mean(1)
         values: Array = (expected @ self.weights[:, : self._listed].mT).double().cpu().numpy()
         return values
+
+
+def latest_starts(replay: Replay, run: int) -> Tensor:
+    """[MAX_STARTS, obs] the first states of one run's latest episodes, repeated if they are few."""
+    oldest = replay.written % replay.filled
+    starts = ~replay.stored("follows")[:, run].roll(-oldest, 0)
+    if replay.written > replay.length and starts[1:].any():
+        starts[0] = False  # the oldest step follows none only because replay has lost that one
+    time, env = starts.nonzero()[-MAX_STARTS:].unbind(1)
+    latest = replay.stored("obs")[(time + oldest) % replay.filled, run, env]
+    return latest[torch.arange(MAX_STARTS, device=latest.device) % len(latest)]

@@ -68,6 +68,10 @@ class GymnasiumSettings(EnvSettings):
         fits = front is not None and front.shape[1:] == (len(self.spec().feature_names),)
         return front if fits else None
 
+    def fingerprint(self) -> list[list[float]] | None:
+        found = self._habits() if self.factory else None
+        return found.trial.fingerprint() if found and found.repeatable else None
+
     def module(self) -> str:
         return self._survey().module
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from sfrl.core import spaces
 from sfrl.core.errors import SfrlError
+from sfrl.core.precision import refuse_hidden_variation
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
 from sfrl.envs.gym.copies import Copies, Copy, Recipe
@@ -19,7 +20,7 @@ from sfrl.envs.gym.factory import Env
 from sfrl.envs.gym.generators import SharedGenerators, isolated
 from sfrl.envs.gym.wrappers import layers
 
-TRIAL_STEPS = 64
+TRIAL_STEPS, FINGERPRINT_PARTS = 64, 32
 NO_NORMALISING = "sfrl scales observations and features itself, so they need no normalising."
 
 
@@ -32,6 +33,16 @@ class Trial(NamedTuple):
 
     def matches(self, other: "Trial") -> bool:
         return _same(self.obs, other.obs) and _same(self.features, other.features)
+
+    def fingerprint(self) -> list[list[float]]:
+        """[part, 2] weighted sums of its values and of their sizes. Rounding hardly moves them."""
+        sums = []
+        for rows in (self.obs, self.features):
+            values = np.array([np.resize(row, len(rows[0])) for row in rows], np.float64)
+            values *= generator(0, "fingerprint").uniform(1, 2, values.shape)
+            parts = np.array_split(values, min(FINGERPRINT_PARTS, values.shape[1]), axis=1)
+            sums += [[float(part.sum()), float(np.abs(part).sum())] for part in parts]
+        return sums
 
 
 class Habits(NamedTuple):
@@ -74,6 +85,7 @@ def habits(recipe: Recipe, grid: int) -> Habits:
             )
         with closing(Copies(recipe, repeatable=True)) as copies:  # timed as it will run
             (reseeded,) = copies.run(partial(trial, seed=1), {0: actions})
+        _check_precision(first, reseeded)
         return Habits(True, first.matches(reseeded), first._replace(seconds=reseeded.seconds))
     wrappers = list(layers(env))[:-1]
     culprit = next((w for w in wrappers if _normalises(w, recipe.features)), None)
@@ -90,7 +102,14 @@ def habits(recipe: Recipe, grid: int) -> Habits:
             f"{type(env.unwrapped).__name__} shows the same episode differently the second time, "
             f"as if it kept running statistics. Return observations as they are: {NO_NORMALISING}"
         )
+    _check_precision(first, other, again)
     return Habits(False, False, first)
+
+
+def _check_precision(*trials: Trial) -> None:
+    rows = [obs for own in trials for obs in own.obs]
+    if len(set(map(len, rows))) == 1:  # a batch refuses any others
+        refuse_hidden_variation(rows, "the environment's")
 
 
 def _normalises(wrapper: Env, source: str) -> bool:
