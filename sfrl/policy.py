@@ -94,13 +94,13 @@ class Policy(ABC):
         batch, width = self._batch("obs", obs), self.weights.shape[1]
         return self._q(batch, checked("w", self._vector(w), (width,), (len(batch), width)))
 
-    def choose(self, q: Array) -> Array:
-        """The GPI rule: actions [batch] from every head's values [batch, head, action]."""
+    def choose(self, q: Array, w: Task) -> Array:
+        """The GPI rule: actions [batch] from every head's values [batch, head, action] for w."""
         return gpi.improve(q)[0]
 
     def act(self, obs: ArrayLike, w: Task) -> Array:
         """The numbers [batch] of the greedy actions for the task w."""
-        return self.choose(self.q(obs, w))
+        return self.choose(self.q(obs, w), w)
 
     def predict(self, obs: Any, w: Task) -> Any:
         """One observation as the environment gives it, to the action that its `step` takes."""

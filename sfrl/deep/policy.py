@@ -65,7 +65,9 @@ class DeepPolicy(Policy):
         return PsiModule(deepcopy(self.agent))
 
     @torch.inference_mode()
-    def choose(self, q: Array) -> Array:
+    def choose(self, q: Array, w: Task) -> Array:
+        if self.agent.settings.trusts_own_heads and q.shape[1] == len(self.weights):
+            q = self._own_head_first(q, w)
         return self._array(self.agent.gpi(self._tensor(q))).argmax(-1)  # type: ignore[no-any-return]
 
     @torch.inference_mode()
@@ -83,6 +85,17 @@ class DeepPolicy(Policy):
         if not self.learned_features:
             return super()._features(obs, action, next_obs)
         return self._array(self._phi(*map(self._tensor, (obs, action, next_obs))))
+
+    def _own_head_first(self, q: Array, w: Task) -> Array:
+        """Where w is a head's own task, that head's values stand in for every other's."""
+        width = self.weights.shape[1]
+        tasks = checked("w", self._vector(w), (width,), (len(q), width)).reshape(-1, width)
+        ours, heads = (
+            x / np.abs(x).max(1, keepdims=True).clip(1e-30) for x in (tasks, self.weights)
+        )
+        is_own = (np.abs(ours[:, None] - heads) < 1e-6).all(2)  # [batch or 1, head]
+        own = np.take_along_axis(q, is_own.argmax(1)[:, None, None], 1)
+        return np.where(is_own.any(1)[:, None, None], own, q)
 
     def _require_psi(self) -> None:
         if not self.has_psi:

@@ -115,6 +115,10 @@ class DeepSettings(AgentSettings):
         return self.hidden or ()
 
     @property
+    def trusts_own_heads(self) -> bool:
+        return False
+
+    @property
     def uses_one_hot(self) -> bool:
         return self.one_hot and not (self.torso or self.bins)
 
@@ -177,6 +181,8 @@ class SfdqnSettings(DeepSettings):
     """Act by GPI, or by the head of the task being played."""
     target_gpi: bool = True
     """Choose a target's next action by GPI, or by the head being trained."""
+    gpi_on_own_tasks: bool = True
+    """If false, the trained policy plays a head's own task by that head alone."""
     blends: bool = False
     """Add heads for blends of the training tasks."""
     blend_neighbours: int = Field(default=1, ge=0)
@@ -192,6 +198,10 @@ class SfdqnSettings(DeepSettings):
     @property
     def uses(self) -> frozenset[str]:
         return super().uses | {"library", "eval.gpi"}
+
+    @property
+    def trusts_own_heads(self) -> bool:
+        return not self.gpi_on_own_tasks
 
     @property
     def needs_warmup(self) -> bool:

@@ -19,7 +19,7 @@ class PolicyController:
         if self._followed is None:
             self._followed = np.zeros((len(self._weights), q.shape[1]))
         if self._heads is None:
-            actions = self._policy.choose(q)
+            actions = self._policy.choose(q, self._weights[groups])
             heads = q[np.arange(len(q)), :, actions].argmax(1)
         else:
             heads = self._heads[groups]

@@ -262,3 +262,15 @@ def test_w_is_learned_from_rewards_alone():
     assert not trainer_for(env=env, tasks=RING_TASKS, features=features).agent.weights.any()
     trainer = finished(env=env, tasks=RING_TASKS, features=features)
     np.testing.assert_allclose(trainer.policy().weights, RING_TASKS, atol=1e-4)
+
+
+def test_a_policy_can_leave_a_heads_own_task_to_that_head():
+    policy = trainer_for({"gpi_on_own_tasks": False}).policy()
+    obs, w = np.random.default_rng(0).normal(size=(60, 6)), np.eye(12)[[2, 2, 5] * 20] * 3
+    q, is_own = policy.q(obs, w), w[:, 2] > 0
+    assert (q[:, 2].argmax(1) != q.max(1).argmax(1))[is_own].any()
+    expected = np.where(is_own, q[:, 2].argmax(1), q.max(1).argmax(1))
+    np.testing.assert_array_equal(policy.act(obs, w), expected)
+    np.testing.assert_array_equal(
+        policy.act(obs, "target_2"), policy.q(obs, "target_2")[:, 2].argmax(1)
+    )
