@@ -12,8 +12,8 @@ from sfrl.deep.settings import Activation
 Generators = Sequence[np.random.Generator]
 """One for each run, so that a run's weights do not depend on its neighbours."""
 
-NARROW = 16
-"""With fewer outputs, a CPU finds the transposed product several times faster."""
+NARROW, TALL = 16, 64
+"""With fewer outputs and at least that many rows, a CPU finds the transposed product several times faster."""
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
@@ -28,7 +28,7 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """x [copy, batch, inputs] @ weight [copy, inputs, outputs] + bias [copy, 1, outputs]."""
-    if weight.shape[2] < NARROW:
+    if weight.shape[2] < NARROW and not torch.compiler.is_exporting() and x.shape[1] >= TALL:
         return torch.baddbmm(bias.mT, weight.mT, x.mT).mT.contiguous()
     return torch.baddbmm(bias, x, weight)
 
