@@ -87,7 +87,7 @@ def test_bad_input_gets_one_message(tmp_path, script, arguments, cause):
 
 
 def test_a_users_own_environment_from_training_to_transfer(tmp_path):
-    own = ["--config-dir", ".", "experiment=orchard", f"run_dir={tmp_path}", "steps=16000"]
+    own = ["--config-dir", ".", "experiment=orchard", f"run_dir={tmp_path}", "steps=30000"]
     result = run("train.py", *own, cwd=ROOT / "examples")
     assert "Held-out tasks" in result.stdout, result.stderr
     assert "\x1b" not in result.stdout

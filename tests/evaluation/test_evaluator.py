@@ -98,7 +98,7 @@ def test_a_policy_may_have_its_own_candidates_and_its_own_rule():
         def _psi(self, obs):
             return super()._psi(obs).repeat(5, axis=1)
 
-        def choose(self, q):
+        def choose(self, q, w):
             return q[:, 0].argmin(1)
 
     results = evaluator(tasks=[(1, 0)]).evaluate(Contrary(3), explain=True).results

@@ -19,7 +19,8 @@ def grow(source, folder, base=QUICK | TRAINED, steps=0, **library):
 
 
 def test_a_new_head_learns_its_exact_psi_from_stored_replay_alone(tmp_path):
-    base = RING | {"agent": {"kind": "sfdqn", "lr": 1e-2, "capacity": 1200, **SMALL}}
+    covering = {"epsilon": 1, "epsilon_final": 1, "capacity": 1200}
+    base = RING | {"agent": {"kind": "sfdqn", "lr": 1e-2, **covering, **SMALL}}
     sfrl.train(tmp_path / "first", quiet=True, **base)
     before = {path: path.read_bytes() for path in (tmp_path / "first").glob("*.*")}
     w = np.array([0, 1, 0.2, 0, -1])
