@@ -13,7 +13,7 @@ Generators = Sequence[np.random.Generator]
 """One for each run, so that a run's weights do not depend on its neighbours."""
 
 NARROW, TALL = 16, 64
-"""With fewer outputs and at least that many rows, a CPU finds the transposed product several times faster."""
+"""With so few outputs and so many rows, a CPU is much faster at the transposed product."""
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
