@@ -1,3 +1,3 @@
-# φ from the environment: GivenFeatures in sfrl/deep/settings.py
+# φ from the environment: GivenFeatures in sfrl/deep/features/settings.py
 defaults:
   - /defaults/given@_here_

@@ -1,3 +1,3 @@
-# φ learned from rewards: LearnedFeatures in sfrl/deep/settings.py
+# φ learned from rewards: LearnedFeatures in sfrl/deep/features/settings.py
 defaults:
   - /defaults/learned@_here_

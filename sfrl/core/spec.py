@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from sfrl.core import spaces
+from sfrl.core.actions import action_table
 from sfrl.core.spaces import Space
 from sfrl.core.state import Array
 
@@ -33,7 +34,7 @@ class Spec:
         cls, observations: Space, actions: Space, grid: int, feature_names: tuple[str, ...]
     ) -> Self:
         low, high = spaces.flat_bounds(observations)
-        count = len(spaces.action_table(actions, grid))
+        count = len(action_table(actions, grid))
         return cls(low, high, count, feature_names, observations, actions, grid)
 
     @property
@@ -55,7 +56,7 @@ class Spec:
     @cached_property
     def action_table(self) -> list[Any]:
         """What the environment's `step` takes for each action number."""
-        return spaces.action_table(self.action_space, self.action_grid)
+        return action_table(self.action_space, self.action_grid)
 
     def to_json(self) -> dict[str, Any]:
         return {

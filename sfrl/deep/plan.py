@@ -13,14 +13,13 @@ from sfrl.core.settings import MAX_REPLAY
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Blueprint
+from sfrl.deep.features.settings import FeatureSettings, GivenFeatures
 from sfrl.deep.networks.torsos import one_hot_columns
 from sfrl.deep.replay.storage import Column, transition_columns
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
     DEFAULT_RETURNS,
     DeepSettings,
-    FeatureSettings,
-    GivenFeatures,
     SfdqnSettings,
 )
 from sfrl.envs.base import EnvSettings

@@ -12,7 +12,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
-from sfrl.deep.settings import FeatureSettings
+from sfrl.deep.features.settings import FeatureSettings
 from sfrl.deep.tensors import fill, tensors_of
 from sfrl.policy import Policy, Task, checked
 

@@ -8,12 +8,11 @@ from sfrl.core.dataset import Dataset
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Fraction, Settings, Whole
+from sfrl.deep.features.settings import GivenFeatures, LearnedFeatures
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
     DqnSettings,
     Execution,
-    GivenFeatures,
-    LearnedFeatures,
     SfdqnSettings,
     SfolsSettings,
     UsfaSettings,

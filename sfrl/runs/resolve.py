@@ -6,7 +6,8 @@ import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import DEFAULT_STEPS, Settings
-from sfrl.deep.settings import DEFAULT_RETURNS, GivenFeatures
+from sfrl.deep.features.settings import GivenFeatures
+from sfrl.deep.settings import DEFAULT_RETURNS
 from sfrl.runs.config import Config
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import TaskList, load_tasks

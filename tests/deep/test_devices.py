@@ -12,7 +12,7 @@ from sfrl import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.deep.agents.sfdqn import Sfdqn
 from sfrl.deep.cpu_graph import CpuGraph
-from sfrl.deep.settings import LearnedFeatures
+from sfrl.deep.features.settings import LearnedFeatures
 from tests.pretend_gpu import DEVICE, PretendGpu
 from tests.support import (
     OWN_TASKS,

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from sfrl.core.estimators import ReturnSettings
+from sfrl.deep.features.settings import GivenFeatures, LearnedFeatures
 from sfrl.deep.replay.batch import Batch
-from sfrl.deep.settings import GivenFeatures, LearnedFeatures
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.reacher.simulation import Reacher
 from tests.support import (

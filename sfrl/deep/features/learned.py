@@ -7,11 +7,11 @@ from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, generator
 from sfrl.deep.agents.base import Blueprint
 from sfrl.deep.features.given import Features
+from sfrl.deep.features.settings import LearnedFeatures
 from sfrl.deep.networks.layers import StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Scaled
 from sfrl.deep.optimiser import Adam
 from sfrl.deep.replay.storage import Replay, Transitions
-from sfrl.deep.settings import LearnedFeatures
 from sfrl.deep.tensors import mean_and_scale
 
 CLUSTERING_ROUNDS = 10

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from sfrl.core import spaces
+from sfrl.core.actions import action_table
 from sfrl.core.errors import SfrlError
 from sfrl.core.precision import refuse_hidden_variation
 from sfrl.core.state import Array
@@ -134,7 +134,7 @@ def _layer_repeats(recipe: Recipe, depth: int, grid: int) -> bool:
         layer = list(layers(env))[depth]
         shared = SharedGenerators(layer)
         shared.use_all()
-        actions = spaces.action_table(layer.action_space, grid)
+        actions = action_table(layer.action_space, grid)
         bare = Recipe(recipe.make, actions, f"{__name__}:_reward_and_features", None)
         with shared.watched():
             copy = Copy(layer, bare, shared)

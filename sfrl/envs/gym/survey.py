@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from sfrl.core import spaces
+from sfrl.core.actions import action_table
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import MAX_FEATURES
 from sfrl.core.spec import Spec
@@ -36,7 +37,7 @@ def survey(
             if not isinstance(getattr(env, space, None), gymnasium.Space):
                 raise SfrlError(f"the environment needs an {space} from gymnasium.spaces")
         spaces.flat_bounds(env.observation_space)
-        actions = spaces.action_table(env.action_space, grid)
+        actions = action_table(env.action_space, grid)
         with _naming_the_old_api(env):
             obs = copied(_checked_start(env.reset(seed=0)))
             next_obs, reward, _, _, info = env.step(copied(actions[0]))
@@ -137,7 +138,7 @@ def _sign_of_old_api(layer: Env) -> str | None:
     try:
         if not _is_start(layer.reset(seed=0)):
             return "its `reset` returns no info"
-        count = len(layer.step(spaces.action_table(layer.action_space, 2)[0]))
+        count = len(layer.step(action_table(layer.action_space, 2)[0]))
     except Exception:  # the first error is the one to show
         return None
     return None if count == 5 else f"its `step` returns {count} values"
