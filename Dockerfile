@@ -12,11 +12,16 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgl1 libosmesa6 tini \
     && rm -rf /var/lib/apt/lists/*
 
+# Another build of the same torch, such as https://download.pytorch.org/whl/cu126 for older GPUs.
+ARG TORCH_INDEX=""
+
 # The dependencies' layer changes only with these two files.
+# Triton can do nothing without a compiler, and importing it beside OSMesa crashes the process.
 WORKDIR /opt/sfrl
 COPY pyproject.toml constraints.txt ./
 RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['mo'], sep='\n')" > requirements.txt \
-    && pip install --constraint constraints.txt --requirement requirements.txt
+    && PIP_EXTRA_INDEX_URL="$TORCH_INDEX" pip install --constraint constraints.txt --requirement requirements.txt \
+    && pip uninstall --yes triton
 
 COPY README.md LICENSE train.py evaluate.py ./
 COPY conf conf

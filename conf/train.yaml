@@ -18,6 +18,7 @@ run_dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
 hydra:
   callbacks:
     keep_users_file: {_target_: sfrl.cli.sweep_folder.KeepUsersFile}
+    one_job_per_gpu: {_target_: sfrl.cli.sweep_gpus.OneJobPerGpu}
   sweep:
     dir: ${run_dir}
     subdir: ${hydra.job.num}

@@ -1,10 +1,10 @@
 # wandb sweep conf/sweeps/lambda.yaml
 # Only estimators that have a λ: one_step is λ = 0, and n_step is `lambda` at λ = 1.
 name: sfrl-lambda
-program: train.py
+program: sfrl.cli.train
 method: grid
 metric: {name: validation/objective, goal: maximize}
-command: ["${env}", "${interpreter}", "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
+command: ["${env}", "${interpreter}", -m, "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
 parameters:
   returns:
     values: [lambda, q_lambda, retrace]

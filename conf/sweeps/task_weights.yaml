@@ -2,10 +2,10 @@
 # Which tasks to train on, and how to share the experience. Validation stays the standard four
 # training targets, and no task here has weight on a held-out target.
 name: sfrl-task-weights
-program: train.py
+program: sfrl.cli.train
 method: grid
 metric: {name: validation/objective, goal: maximize}
-command: ["${env}", "${interpreter}", "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
+command: ["${env}", "${interpreter}", -m, "${program}", experiment=reacher_sfdqn, runs=3, "${args_no_hyphens}"]
 parameters:
   tasks.train:
     values:

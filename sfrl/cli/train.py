@@ -40,3 +40,7 @@ def main() -> None:
         place = next(i for i, argument in enumerate(sys.argv) if i and ASSIGNMENT.match(argument))
         sys.argv.insert(place, f"experiment={implied}")
     hydra_app.run("train", Config, partial(_train, implied=implied is not None))
+
+
+if __name__ == "__main__":  # as a W&B agent starts it, from any folder
+    main()

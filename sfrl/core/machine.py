@@ -9,6 +9,8 @@ import psutil
 from sfrl.core.errors import SfrlError
 
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+GPU_CLAIMS = "SFRL_GPU_CLAIMS"
+"""The variable by which a local sweep names the folder where its workers claim their GPUs."""
 
 
 def threads() -> int:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import Array, State, nest, part
+from sfrl.deep.devices import upload
 from sfrl.deep.tensors import assign, fill, to_state
 
 UPDATES_PER_CHECK = 100
@@ -43,5 +44,7 @@ class LastGood:
         self.diverged = state["diverged"].copy()
 
     def _take_sound(self, into: dict[str, Tensor], diverged: Array) -> None:
-        for name, live in self._live().items():
-            assign(into[name], live, torch.from_numpy(~diverged).to(live.device))
+        tensors = self._live()
+        sound = upload(torch.from_numpy(~diverged), tensors["weights"].device)
+        for name, live in tensors.items():
+            assign(into[name], live, sound)

@@ -1,6 +1,10 @@
 """The ways to run the same function of tensors."""
 
+import os
+import shutil
+import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Generic, TypeVar
 
 import torch
@@ -8,25 +12,35 @@ from torch import Tensor
 
 from sfrl.core.errors import SfrlError
 from sfrl.deep.cpu_graph import CpuGraph
+from sfrl.deep.devices import upload, use_built_kernels
 from sfrl.deep.settings import Execution
 
 Result = TypeVar("Result")
 
 
-def resolve_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (found := torch.cuda.device_count()):
-        raise SfrlError(f"device={name}, but torch sees {found} CUDA GPUs. Try device=auto.")
-    return device
-
-
 def check_execution(execution: Execution, device: torch.device) -> None:
-    if execution == "cuda_graph" and device.type != "cuda":
+    if execution == "cuda_graph" and device.type == "cpu":
         raise SfrlError(f"execution=cuda_graph needs a CUDA device, and this is {device}")
     if execution == "cpu_graph" and device.type != "cpu":
         raise SfrlError(f"execution=cpu_graph needs device=cpu, and this is {device}")
+    if execution == "compile" and (need := _lacking_to_compile(device)):
+        raise SfrlError(f"execution=compile needs {need}. Or use execution=auto, which does not.")
+
+
+def _lacking_to_compile(device: torch.device) -> str | None:
+    """The compilers are those that torch and Triton look for."""
+    if device.type == "cpu":
+        variable, usual = "CXX", [{"darwin": "clang++", "win32": "cl"}.get(sys.platform, "g++")]
+    else:
+        variable, usual = "CC", ["gcc", "clang"]
+    compilers = [os.environ[variable]] if variable in os.environ else usual
+    if not any(map(shutil.which, compilers)):
+        return f"a compiler: install {compilers[0]}, or name another in {variable}"
+    if not find_spec("triton"):
+        return None if device.type == "cpu" else "Triton on a GPU: install triton"
+    if os.environ.get("MUJOCO_GL", "").lower() == "osmesa":
+        return "Triton, which crashes beside MuJoCo's OSMesa: unset MUJOCO_GL, or set it to egl"
+    return None
 
 
 def resolve_execution(execution: Execution, device: torch.device, users_code: bool) -> Execution:
@@ -53,13 +67,12 @@ def wrap(
 ) -> Callable[..., Result]:
     """`function` on `device`, taking its tensors from the CPU."""
     check_execution(execution, device)
+    if device.type == "cpu":
+        return CpuGraph(function) if execution == "cpu_graph" else function
+    use_built_kernels()
     if execution == "cuda_graph":
         return _CudaGraph(function, device)
-    if execution == "cpu_graph":
-        return CpuGraph(function)
-    if device.type == "cpu":
-        return function
-    return lambda *inputs: function(*(x.to(device, non_blocking=True) for x in inputs))
+    return lambda *inputs: function(*(upload(x, device) for x in inputs))
 
 
 class _CudaGraph(Generic[Result]):
@@ -77,7 +90,7 @@ class _CudaGraph(Generic[Result]):
     def __call__(self, *inputs: Tensor) -> Result:
         self._inputs = self._inputs or [torch.empty_like(x, device=self._device) for x in inputs]
         for static, x in zip(self._inputs, inputs, strict=True):
-            static.copy_(x, non_blocking=True)
+            static.copy_(x.pin_memory(), non_blocking=True)
         self._calls += 1
         with torch.cuda.device(self._device):
             if self._calls <= self.WARM_UP_CALLS:

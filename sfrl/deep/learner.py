@@ -28,11 +28,14 @@ class Learner:
         self.loss_sums: dict[str, Tensor] = {}
         """Each term [run], summed over the updates since the last report."""
 
-    def learn(self, lr: float, progress: float) -> None:
+    def ahead(self) -> Tensor | None:
+        """The next update's draw, if it can do without the step that replay is about to get."""
+        return self._sampler.draw_ahead(self.updates, self._agent.returns.n)
+
+    def learn(self, lr: float, progress: float, drawn: Tensor | None = None) -> None:
         settings = self._agent.settings
-        self._update(
-            self._sampler.draw(self.updates), torch.from_numpy(np.array([lr, progress], np.float32))
-        )
+        drawn = self._sampler.draw(self.updates) if drawn is None else drawn
+        self._update(drawn, torch.from_numpy(np.array([lr, progress], np.float32)))
         self.updates += 1
         if settings.target_every > 1 and self.updates % settings.target_every == 0:
             self._agent.move_target(settings.tau)

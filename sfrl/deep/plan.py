@@ -134,18 +134,35 @@ class Plan:
         inputs += len(one_hot_columns(self.spec)) if agent.uses_one_hot else 0
         return [inputs, *agent.widths, outputs // agent.networks(tasks)]
 
+    def checkpoint_memory(self) -> int:
+        """The bytes of replay and weights, which a checkpoint copies from a GPU to the host."""
+        return len(self.seeds) * (self._replay_bytes + 4 * self._weight_values)
+
+    @property
+    def _row_bytes(self) -> int:
+        return sum(dtype.itemsize * math.prod(shape) for dtype, shape in self.columns.values())
+
+    @property
+    def _replay_bytes(self) -> int:
+        return self.replay_length * self.agent.envs * self._row_bytes
+
+    @property
+    def _weight_values(self) -> int:
+        """Online, last good, target, gradient and Adam's two."""
+        layers = sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.layer_sizes))
+        return 6 * self.agent.networks(len(self.tasks)) * layers
+
     def memory(self) -> int:
         """An estimate in bytes of replay, weights and the update's largest tensors."""
         agent, tasks, sizes = self.agent, len(self.tasks), self.layer_sizes
         nets, stored = agent.networks(tasks), self.replay_length * agent.envs
-        row = sum(dtype.itemsize * math.prod(shape) for dtype, shape in self.columns.values())
-        # Online, last good, target, gradient and Adam's two.
-        weights = 6 * nets * sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
         samples = agent.batch * (self.returns.n + 2) + agent.envs
         update = samples * (2 * nets * sum(sizes) + agent.update_size(tasks, self.spec.actions))
         simulators = 256 * agent.envs
-        fit = min(max(self.fit_steps), stored) * (row + 4 * self.features.fit_size(tasks))
+        fit = min(max(self.fit_steps), stored) * (
+            self._row_bytes + 4 * self.features.fit_size(tasks)
+        )
         pool = 2 * agent.pool_size(tasks) * self.width  # live and last good
         priorities = stored * 33 // 32 if agent.priority else 0
-        values = weights + update + simulators + pool + priorities
-        return len(self.seeds) * (stored * row + fit + 4 * values)
+        values = update + simulators + pool + priorities
+        return self.checkpoint_memory() + len(self.seeds) * (fit + 4 * values)

@@ -1,16 +1,19 @@
 """A deep agent's training: act, store, learn."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from sfrl.core.dataset import Dataset
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.trainer import SLICE_SECONDS
+from sfrl.deep.devices import resolve_device
 from sfrl.deep.divergence import UPDATES_PER_CHECK, LastGood
-from sfrl.deep.execution import compiled, resolve_device, resolve_execution, seed_torch, wrap
+from sfrl.deep.execution import compiled, resolve_execution, seed_torch, wrap
 from sfrl.deep.learner import Learner
 from sfrl.deep.parts import Parts
 from sfrl.deep.plan import Plan
@@ -71,22 +74,39 @@ class DeepTrainer:
                 elif self.step >= limit:
                     break
                 else:
-                    updates = plan.agent.updates if self.step >= plan.warmup else 0
-                    self._store(self._play())
-                    for _ in range(updates):
-                        self._learn()
+                    self._step()
 
-    def _play(self) -> Transitions:
+    def _step(self) -> None:
+        updates = self.plan.agent.updates if self.step >= self.plan.warmup else 0
+        play = self._choose()
+        # A GPU runs these while the host simulates. They give what they would give afterwards.
+        while updates and (drawn := self._draw_ahead()) is not None:
+            self._learn(drawn)
+            updates -= 1
+        self._store(play())
+        for _ in range(updates):
+            self._learn()
+
+    def _choose(self) -> Callable[[], Transitions]:
+        """The next step of the copies, ready to be played."""
         collector, settings = self.collector, self.plan.agent
         assert collector
         scouts = settings.scouts * max(0, 1 - 2 * self._progress())
         if self.step < self.plan.warmup:
-            return collector.play(np.zeros_like(collector.schedule.task), 1.0, scouts)
+            return partial(collector.play, np.zeros_like(collector.schedule.task), 1.0, scouts)
         self._seed_torch("acting")
         with torch.no_grad():
             greedy = self._act(*map(torch.from_numpy, (collector.obs, collector.schedule.task)))
         epsilon = self._scheduled(settings.epsilon, settings.epsilon_final)
-        return collector.play(greedy.cpu().numpy(), epsilon, scouts)
+        return partial(collector.play, greedy.cpu().numpy(), epsilon, scouts)
+
+    def _draw_ahead(self) -> Tensor | None:
+        """The next update's draw, if nothing in that update depends on the step to be played."""
+        plan = self.plan
+        if self.device.type == "cpu" or self._has_users_code or plan.agent.normalise:
+            return None
+        step = self.step + plan.agent.envs
+        return None if step in plan.fit_steps or step in plan.review_steps else self.learner.ahead()
 
     def _store(self, step: Transitions) -> None:
         step = self.features.seen(step, self.plan.tasks)
@@ -104,11 +124,10 @@ class DeepTrainer:
             if review_step == self.step:
                 self.agent.review(self.replay, number)
 
-    def _learn(self) -> None:
+    def _learn(self, drawn: Tensor | None = None) -> None:
         self._seed_torch("learning")
-        self.learner.learn(
-            self._scheduled(self.plan.agent.lr, self.plan.agent.lr_final), self._progress()
-        )
+        lr = self._scheduled(self.plan.agent.lr, self.plan.agent.lr_final)
+        self.learner.learn(lr, self._progress(), drawn)
         if self.learner.updates % UPDATES_PER_CHECK == 0:
             self.last_good.diverged = self._unsound()
             self.last_good.renew()

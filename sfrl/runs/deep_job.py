@@ -11,7 +11,8 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.spec import Spec
 from sfrl.core.state import State
 from sfrl.deep.agents.base import Blueprint, build_agent
-from sfrl.deep.execution import check_execution, resolve_device
+from sfrl.deep.devices import free_gpu_memory, resolve_device
+from sfrl.deep.execution import check_execution
 from sfrl.deep.growth import inherit
 from sfrl.deep.plan import Plan
 from sfrl.deep.policy import DeepPolicy
@@ -63,18 +64,20 @@ class DeepJob(Job):
         self._device = resolve_device(config.device)
         self.device = str(self._device)
         check_execution(config.execution, self._device)
-        on_gpu = self._device.type == "cuda"
-        machine.require_memory(
-            self._plan.memory(),
-            torch.cuda.mem_get_info(self._device)[0] if on_gpu else machine.free_memory(),
-            "GPU" if on_gpu else "main",
-            "runs, steps, agent.capacity, agent.batch or the network's size",
-        )
+        self._require_memory()
         self.evaluator.require_memory(
             config.agent.networks(len(self._plan.tasks)) * sum(self._plan.layer_sizes)
         )
         if config.agent.torso or config.agent.subclass:
             build_agent(self._plan.blueprint)  # a user's class is refused before any file is made
+
+    def _require_memory(self) -> None:
+        remedy = "runs, steps, agent.capacity, agent.batch or the network's size"
+        on_host = self._plan.memory()
+        if self._device.type != "cpu":
+            machine.require_memory(on_host, free_gpu_memory(self._device), "GPU", remedy)
+            on_host = self._plan.checkpoint_memory()
+        machine.require_memory(on_host, machine.free_memory(), "main", remedy)
 
     def start(self, state: State | None) -> None:
         config = self.config

@@ -48,12 +48,12 @@ def scores(history, name="held_out/score_mean"):
 def expansions(sweep):
     """Each grid point's parameters, and the arguments that an agent would give train.py."""
     choices = [p.get("values") or [p["value"]] for p in sweep["parameters"].values()]
-    assert sweep["command"][:3] + sweep["command"][-1:] == [
-        *("${env}", "${interpreter}", "${program}", "${args_no_hyphens}")
+    assert sweep["command"][:4] + sweep["command"][-1:] == [
+        *("${env}", "${interpreter}", "-m", "${program}", "${args_no_hyphens}")
     ]
     for values in itertools.product(*choices):
         point = dict(zip(sweep["parameters"], values, strict=True))
-        yield point, sweep["command"][3:-1] + [f"{key}={value}" for key, value in point.items()]
+        yield point, sweep["command"][4:-1] + [f"{key}={value}" for key, value in point.items()]
 
 
 @pytest.mark.parametrize("path", SWEEPS, ids=lambda path: path.stem)
@@ -68,9 +68,8 @@ def test_a_sweep_runs_as_its_agent_would_run_it(path, tmp_path):
     (tmp_path / "params.yaml").write_text(yaml.dump({k: {"value": v} for k, v in point.items()}))
     agent = {"WANDB_SWEEP_ID": "sweep1", "WANDB_RUN_ID": "run1"}
     agent["WANDB_SWEEP_PARAM_PATH"] = str(tmp_path / "params.yaml")
-    result = run(
-        sweep["program"], *arguments, *QUICK_ARGS, f"run_dir={tmp_path}/run", env=os.environ | agent
-    )
+    started = [sys.executable, "-m", sweep["program"], *arguments, *QUICK_ARGS, "run_dir=run"]
+    result = subprocess.run(started, capture_output=True, env=os.environ | agent, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     ((started, _, summary),) = read_back(tmp_path / "run")
     metric = sweep["metric"]["name"]

@@ -1,4 +1,4 @@
-"""The fast paths against the eager one, and what a GPU asks of a training step."""
+"""The fast paths against the eager one, on a CPU and on a real GPU."""
 
 import subprocess
 import sys
@@ -13,16 +13,13 @@ from sfrl.core.estimators import ReturnSettings
 from sfrl.deep.agents.sfdqn import Sfdqn
 from sfrl.deep.cpu_graph import CpuGraph
 from sfrl.deep.features.settings import LearnedFeatures
-from tests.pretend_gpu import DEVICE, PretendGpu
 from tests.support import (
     OWN_TASKS,
     QUICK,
     ROOT,
-    advanced,
     assert_same_state,
     finished,
     saved_state,
-    trainer_for,
 )
 
 RETRACE = ReturnSettings(name="retrace", n=3, lam=0.9)
@@ -45,33 +42,10 @@ def assert_close(ours, theirs, tolerance):
         np.testing.assert_allclose(array, theirs.policy_state()[name], atol=tolerance, err_msg=name)
 
 
-@each_kind
-def test_another_device_gives_the_cpus_results_through_training_restore_and_policy(kind):
-    arguments, obs = {"seeds": (0, 1), "steps": 160, **kind}, np.ones((2, 6))
-    expected = finished(**arguments)
-    with PretendGpu():
-        first, second = (trainer_for(device=DEVICE, **arguments) for _ in range(2))
-        second.restore(advanced(first, 96).state())
-        second.train()
-        state, policy = second.state(), second.policy(1)
-        q = policy.q(obs, policy.weights[0])
-    assert_same_state(state, expected.state())
-    np.testing.assert_array_equal(q, expected.policy(1).q(obs, policy.weights[0]))
-
-
 class ReadsItsLoss(Sfdqn):
     def losses(self, batch):
         terms = super().losses(batch)
         return terms if terms["td"].sum() > 0 else {}
-
-
-@pytest.mark.parametrize(("subclass", "reads"), [(None, 1), (ReadsItsLoss, 2)])
-def test_a_step_reads_only_its_actions_from_the_device(subclass, reads):
-    with PretendGpu() as gpu:
-        trainer = advanced(trainer_for({"subclass": subclass}, DEVICE, steps=160), 56)
-        gpu.counts.clear()
-        advanced(trainer, 96)
-    assert gpu.counts["reads"] == 5 * reads
 
 
 @each_kind

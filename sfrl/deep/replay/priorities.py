@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from sfrl.deep.devices import upload
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.samplers import Sampler
 from sfrl.deep.replay.storage import Replay
@@ -38,7 +39,7 @@ class PrioritisedSampler(Sampler):
         replay = self.replay
         new = torch.arange(self._known * replay.envs, replay.written * replay.envs)
         for leaves in (new[-replay.length * replay.envs :]).split(2**16) if len(new) else ():
-            leaves = (leaves % (replay.length * replay.envs)).to(replay.device)
+            leaves = upload(leaves % (replay.length * replay.envs), replay.device)
             leaves = leaves.expand(replay.runs, -1)
             self._set(leaves, self._newcomers.expand_as(leaves))
         self._known = replay.written

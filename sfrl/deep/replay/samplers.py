@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
@@ -21,6 +22,10 @@ class Sampler(ABC):
     @abstractmethod
     def draw(self, update: int) -> Tensor:
         """On the CPU, what `batch` needs for the update of this number."""
+
+    def draw_ahead(self, update: int, steps: int) -> Tensor | None:
+        """What `draw` will give after one more step is added, if no window of `steps` meets it."""
+        return None
 
     @abstractmethod
     def batch(self, drawn: Tensor) -> Batch:
@@ -45,10 +50,22 @@ class UniformSampler(Sampler):
         self._run_starts = replay.envs * np.arange(replay.runs)[:, None]
 
     def draw(self, update: int) -> Tensor:
-        envs, runs = self.replay.envs, self.replay.runs
-        sample = (self.uniforms[update] * (self.replay.filled * envs)).astype(np.int64)
-        time, env = np.divmod(sample, envs)
-        return torch.from_numpy(time * (runs * envs) + env + self._run_starts)
+        return self._rows(*self._places(update, self.replay.filled))
+
+    def draw_ahead(self, update: int, steps: int) -> Tensor | None:
+        written, length = self.replay.written + 1, self.replay.length
+        time, env = self._places(update, min(written, length))
+        # Adding a step also cuts off the one after it.
+        return self._rows(time, env) if ((written - time) % length).min() > steps else None
+
+    def _places(self, update: int, filled: int) -> tuple[Array, Array]:
+        """Each sample's time and copy [run, batch]."""
+        envs = self.replay.envs
+        return np.divmod((self.uniforms[update] * (filled * envs)).astype(np.int64), envs)
+
+    def _rows(self, time: Array, env: Array) -> Tensor:
+        stride = self.replay.runs * self.replay.envs
+        return torch.from_numpy(time * stride + env + self._run_starts)
 
     def batch(self, drawn: Tensor) -> Batch:
         return Batch(self.replay, drawn)
