@@ -60,6 +60,8 @@ class Policy(ABC):
     weights: Array
     """[head, feature] each head's own task."""
     obs_size: int
+    obs_shape: tuple[int, ...] | None = None
+    """An observation's own shape, which is taken as well as the flat one."""
     actions: int
     has_psi = True
     learned_features = False
@@ -126,7 +128,7 @@ class Policy(ABC):
         actions = checked("action", action, (len(batch),))
         if not np.isin(actions, np.arange(self.actions)).all():
             raise SfrlError(f"action must hold whole numbers from 0 to {self.actions - 1}")
-        following = checked("next_obs", next_obs, batch.shape)
+        following = checked("next_obs", self._batch("next_obs", next_obs), batch.shape)
         return self._features(batch, actions.astype(np.int64), following)
 
     def fit_task(
@@ -161,5 +163,6 @@ class Policy(ABC):
 
     def _batch(self, name: str, obs: ArrayLike) -> Array:
         """One observation [obs] counts as a batch of one."""
-        array = checked(name, obs, (None, self.obs_size), (self.obs_size,))
+        shapes = dict.fromkeys([(self.obs_size,), self.obs_shape or (self.obs_size,)])
+        array = checked(name, obs, *((None, *shape) for shape in shapes), *shapes)
         return array.reshape(-1, self.obs_size)

@@ -8,36 +8,26 @@ import numpy as np
 from gymnasium import spaces
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.images import Layout, as_image, leaves
 from sfrl.core.settings import MAX_OBSERVATION
 from sfrl.core.state import Array
 
 Space = spaces.Space[Any]
-
-
-def _refuse_unsupported(space: Space) -> None:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for member in space.values() if isinstance(space, spaces.Dict) else space:
-            _refuse_unsupported(member)
-    elif isinstance(space, spaces.Box):
-        if len(space.shape) >= 3 or (len(space.shape) == 2 and space.dtype == np.uint8):
-            raise SfrlError(
-                f"the observation holds an image of shape {space.shape}, and the networks take "
-                "vectors. Wrap the environment so that it returns a state vector or an embedding."
-            )
-    elif not isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        raise SfrlError(
-            f"cannot use a {type(space).__name__} observation. Wrap the environment so that it "
-            "returns Box, Discrete or Dict observations."
-        )
+SUPPORTED = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 def flat_bounds(space: Space) -> tuple[Array, Array]:
     """The lowest and highest flat observation [obs]."""
-    _refuse_unsupported(space)
-    if (size := spaces.flatdim(space)) > MAX_OBSERVATION:
+    for leaf in leaves(space):
+        if not isinstance(leaf, SUPPORTED):
+            raise SfrlError(
+                f"cannot use a {type(leaf).__name__} observation. Wrap the environment so that it "
+                "returns Box, Discrete or Dict observations: FilterObservation drops a Dict's part."
+            )
+    if (size := Layout.of(space).vector_size) > MAX_OBSERVATION:
         raise SfrlError(
-            f"the flat observation has {size:,} values, over the limit of {MAX_OBSERVATION:,}. "
-            "Wrap the environment so that it returns a shorter vector."
+            f"the flat observation has {size:,} values that are no image, over the limit of "
+            f"{MAX_OBSERVATION:,}. Wrap the environment so that it returns a shorter vector."
         )
     flat = spaces.flatten_space(space)
     assert isinstance(flat, spaces.Box)
@@ -46,16 +36,32 @@ def flat_bounds(space: Space) -> tuple[Array, Array]:
 
 def whole_numbers(space: Space) -> Array:
     """[obs] which values of a flat observation are always whole."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        members = space.values() if isinstance(space, spaces.Dict) else space
-        return np.concatenate([whole_numbers(member) for member in members])
-    return np.full(spaces.flatdim(space), not np.issubdtype(space.dtype, np.floating))
+    return np.concatenate(
+        [np.full(spaces.flatdim(x), not np.issubdtype(x.dtype, np.floating)) for x in leaves(space)]
+    )
 
 
 def flattener(space: Space) -> Callable[[Any], Array]:
     """A function from an observation to a vector, in which discrete parts are one-hot."""
+    if as_image(space):
+        return partial(_flat_image, space)
+    if isinstance(space, spaces.Dict | spaces.Tuple) and any(map(as_image, leaves(space))):
+        members = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        parts = [(key, flattener(member)) for key, member in members]
+        return lambda obs: np.concatenate([flat(obs[key]) for key, flat in parts])
     flatten: Callable[..., Any] = spaces.flatten.dispatch(type(space))
     return partial(flatten, _widened(space))
+
+
+def _flat_image(space: Space, obs: Any) -> Array:
+    """Gymnasium would take any order of axes, and round fractions of 1 down to black."""
+    given = np.asarray(obs)
+    if given.shape != space.shape:
+        raise ValueError(f"the image has shape {given.shape}, and not {space.shape}")
+    image = given.astype(space.dtype, order="C")
+    if given.dtype != image.dtype and image.dtype.kind != "f" and (image != given).any():
+        raise ValueError(f"the image holds values that are not {image.dtype}")
+    return image.ravel()
 
 
 def _widened(space: Space) -> Space:

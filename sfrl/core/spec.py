@@ -1,6 +1,6 @@
 """What an environment observes, does and returns, in a form that a run can record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from gymnasium import spaces as gym_spaces
 
 from sfrl.core import spaces
 from sfrl.core.actions import action_table
+from sfrl.core.images import Layout, as_image, leaves
 from sfrl.core.spaces import Space
 from sfrl.core.state import Array
 
@@ -40,6 +41,18 @@ class Spec:
     @property
     def obs_size(self) -> int:
         return len(self.obs_low)
+
+    @cached_property
+    def layout(self) -> Layout:
+        own = self.own_observations
+        return Layout(self.obs_size) if own is None else Layout.of(own)
+
+    def without_images(self) -> Self:
+        """With only the vector part of an observation, which may be empty."""
+        others = [leaf for leaf in leaves(self.observation_space) if not as_image(leaf)]
+        low, high = map(self.layout.vector, (self.obs_low, self.obs_high))
+        space = gym_spaces.Tuple(others) if others else None
+        return replace(self, obs_low=low, obs_high=high, own_observations=space)
 
     @cached_property
     def flat_space(self) -> gym_spaces.Box:

@@ -48,7 +48,7 @@ class Collector:
         return transitions
 
     def _observe(self, obs: Array, ended: Array) -> None:
-        self.obs = obs.reshape(*self._shape, -1).astype(np.float32, copy=False)
+        self.obs = obs.reshape(*self._shape, -1).astype(self.env.spec.layout.dtype, copy=False)
         self.schedule.advance(self.step, ended)
 
     def state(self) -> State:

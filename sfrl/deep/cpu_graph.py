@@ -115,6 +115,8 @@ def _kernels(calls: list[_Call]) -> Iterator[Callable[[], Any]]:
 def _into_outputs(call: _Call) -> Callable[[], Any]:
     """By the operator's `out=` form, or else by a copy."""
     operator, args, kwargs, outputs = call
+    if operator is torch.ops.aten._to_copy.default:  # which has no such form, but needs none
+        return partial(outputs[0].copy_, args[0])
     signature = [(x.name, str(x.type)) for x in operator._schema.arguments]
     for name in operator.overloadpacket.overloads():
         form = getattr(operator.overloadpacket, name)

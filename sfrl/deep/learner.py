@@ -1,5 +1,7 @@
 """The one update function, and what it keeps between calls."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -23,7 +25,8 @@ class Learner:
         # The loss is a mean over heads, and each is to learn as it would alone.
         self._optimiser = Adam(agent, epsilon=1e-8 / agent.network.heads.outputs.heads)
         self._losses = compiled(agent.losses, execution)
-        self._update = wrap(self.update, execution, self._device)
+        self._wrapped = partial(wrap, self.update, execution, self._device)
+        self._update, self._room = self._wrapped(), sampler.replay.room
         self.updates = self._updates_reported = 0
         self.loss_sums: dict[str, Tensor] = {}
         """Each term [run], summed over the updates since the last report."""
@@ -34,6 +37,8 @@ class Learner:
 
     def learn(self, lr: float, progress: float, drawn: Tensor | None = None) -> None:
         settings = self._agent.settings
+        if self._room != self._sampler.replay.room:  # a graph would go on reading the old memory
+            self._update, self._room = self._wrapped(), self._sampler.replay.room
         drawn = self._sampler.draw(self.updates) if drawn is None else drawn
         self._update(drawn, torch.from_numpy(np.array([lr, progress], np.float32)))
         self.updates += 1

@@ -12,6 +12,7 @@ from sfrl.deep.agents.base import Agent, build_agent
 from sfrl.deep.collector import Collector
 from sfrl.deep.features.given import Features, build_features
 from sfrl.deep.plan import Plan
+from sfrl.deep.replay.frames import FrameReplay
 from sfrl.deep.replay.priorities import PrioritisedSampler
 from sfrl.deep.replay.samplers import Sampler, UniformSampler
 from sfrl.deep.replay.storage import Replay
@@ -28,8 +29,8 @@ class Parts:
 
     @classmethod
     def of(cls, plan: Plan, device: torch.device | str) -> Self:
-        settings, blueprint, device = plan.agent, plan.blueprint, torch.device(device)
-        replay = Replay(plan.columns, plan.replay_length, len(plan.seeds), settings.envs, device)
+        blueprint, device = plan.blueprint, torch.device(device)
+        replay = _replay(plan, device)
         return cls(
             agent=build_agent(blueprint).to(device),
             features=build_features(plan.features, blueprint).to(device),
@@ -37,6 +38,13 @@ class Parts:
             sampler=_sampler(plan, replay),
             collector=_collector(plan) if plan.total_steps else None,
         )
+
+
+def _replay(plan: Plan, device: torch.device) -> Replay:
+    sizes = plan.replay_length, len(plan.seeds), plan.agent.envs
+    if plan.layout.images:
+        return FrameReplay(plan.columns, *sizes, device, plan.layout, plan.env.stacked_frames())
+    return Replay(plan.columns, *sizes, device)
 
 
 def _sampler(plan: Plan, replay: Replay) -> Sampler:

@@ -9,12 +9,15 @@ import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
+from sfrl.core.images import Layout
 from sfrl.core.settings import MAX_REPLAY
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Blueprint
 from sfrl.deep.features.settings import FeatureSettings, GivenFeatures
+from sfrl.deep.networks.convolutions import map_sizes
 from sfrl.deep.networks.torsos import one_hot_columns
+from sfrl.deep.replay.frames import frames_memory
 from sfrl.deep.replay.storage import Column, transition_columns
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
@@ -23,6 +26,8 @@ from sfrl.deep.settings import (
     SfdqnSettings,
 )
 from sfrl.envs.base import EnvSettings
+
+SAMPLE_IMAGES, SAMPLE_VALUES = 512, 2**22
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +72,24 @@ class Plan:
             )
         if self.replay_length * agent.envs > MAX_REPLAY:
             raise SfrlError(f"replay holds at most {MAX_REPLAY:,} transitions: set agent.capacity")
-        if agent.bins and not np.abs([self.spec.obs_low, self.spec.obs_high]).max() < 1e30:
+        vector = agent.vector_spec(self.spec)
+        if agent.bins and not vector.obs_size:
+            raise SfrlError("agent.bins has no effect on images")
+        if agent.bins and not np.abs([vector.obs_low, vector.obs_high]).max() < 1e30:
             raise SfrlError("agent.bins needs an observation space with finite bounds")
 
     @cached_property
     def spec(self) -> Spec:
         return self.env.spec()
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.agent.layout(self.spec)
+
+    @property
+    def sample_size(self) -> int:
+        """How many observations the scales of images are taken from."""
+        return int(np.clip(SAMPLE_VALUES // self.spec.obs_size, 16, SAMPLE_IMAGES))
 
     @cached_property
     def total_steps(self) -> int:
@@ -118,7 +135,7 @@ class Plan:
 
     @property
     def columns(self) -> dict[str, Column]:
-        return transition_columns(self.spec.obs_size, self.width, self.features.from_rewards)
+        return transition_columns(self.layout.vector_size, self.width, self.features.from_rewards)
 
     @property
     def replay_length(self) -> int:
@@ -130,13 +147,15 @@ class Plan:
         """Those of one of the agent's networks. A user's torso is left out."""
         agent, tasks = self.agent, len(self.tasks)
         outputs = math.prod(agent.outputs(tasks, self.width)) * self.spec.actions
-        inputs = self.spec.obs_size * (agent.bins or 1)
-        inputs += len(one_hot_columns(self.spec)) if agent.uses_one_hot else 0
+        vector = agent.vector_spec(self.spec)
+        inputs = vector.obs_size * (agent.bins or 1) + sum(sizes[-1] for sizes in self._maps)
+        inputs += len(one_hot_columns(vector)) if agent.uses_one_hot else 0
         return [inputs, *agent.widths, outputs // agent.networks(tasks)]
 
     def checkpoint_memory(self) -> int:
         """The bytes of replay and weights, which a checkpoint copies from a GPU to the host."""
-        return len(self.seeds) * (self._replay_bytes + 4 * self._weight_values)
+        each_run = self._replay_bytes + 4 * self._weight_values
+        return len(self.seeds) * each_run + self.frames_memory()
 
     @property
     def _row_bytes(self) -> int:
@@ -152,12 +171,38 @@ class Plan:
         layers = sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.layer_sizes))
         return 6 * self.agent.networks(len(self.tasks)) * layers
 
+    @property
+    def _maps(self) -> list[list[int]]:
+        """For each image, the values that each convolution gives."""
+        channels = self.agent.channels(self.spec)
+        return [map_sizes(image, channels) for image in self.layout.images if channels]
+
+    def frames_memory(self) -> int:
+        """An estimate in bytes of the images in replay."""
+        copies = len(self.seeds) * self.agent.envs
+        return frames_memory(self.layout, self.env.stacked_frames(), self.replay_length, copies)
+
+    def memory_remedy(self) -> str:
+        """What to lower, if `memory` is too much."""
+        if 2 * self.frames_memory() < self.memory():
+            return "runs, steps, agent.capacity, agent.batch or the network's size"
+        shapes = " and ".join("×".join(map(str, image.shape)) for image in self.layout.images)
+        stored = self.replay_length * self.agent.envs
+        each = self.frames_memory() / stored
+        return (
+            f"agent.capacity: replay would hold {stored:,} transitions of {shapes} images, and "
+            f"1 GB holds {int(1e9 / each):,}. Or lower runs, or shrink the images with "
+            "ResizeObservation or GrayscaleObservation in env.wrappers"
+        )
+
     def memory(self) -> int:
         """An estimate in bytes of replay, weights and the update's largest tensors."""
         agent, tasks, sizes = self.agent, len(self.tasks), self.layer_sizes
         nets, stored = agent.networks(tasks), self.replay_length * agent.envs
         samples = agent.batch * (self.returns.n + 2) + agent.envs
         update = samples * (2 * nets * sum(sizes) + agent.update_size(tasks, self.spec.actions))
+        pixels = self.layout.size - self.layout.vector_size
+        update += samples * (2 * pixels + 3 * nets * sum(map(sum, self._maps)))
         simulators = 256 * agent.envs
         fit = min(max(self.fit_steps), stored) * (
             self._row_bytes + 4 * self.features.fit_size(tasks)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
@@ -49,6 +50,8 @@ class DeepPolicy(Policy):
             module.requires_grad_(False).eval().to(device)
         self._device, self.environment = device, spec
         self.obs_size, self.actions, self.has_psi = spec.obs_size, spec.actions, self.agent.has_psi
+        if isinstance(spec.observation_space, spaces.Box):
+            self.obs_shape = spec.observation_space.shape
         self.learned_features, self.ridge = self._phi.learns_phi, self._phi.ridge
 
     def with_candidates(self, tasks: Sequence[Task] | Array, own: bool = True) -> Policy:
@@ -111,7 +114,7 @@ class DeepPolicy(Policy):
 
 
 class PsiModule(nn.Module):
-    """From flat observations [batch, obs] to ψ [batch, head, action, feature]."""
+    """From observations [batch, *obs] to ψ [batch, head, action, feature]."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
@@ -119,4 +122,4 @@ class PsiModule(nn.Module):
         self.eval()
 
     def forward(self, obs: Tensor) -> Tensor:
-        return self.agent.psi(obs.unsqueeze(0)).squeeze(0)
+        return self.agent.psi(obs.flatten(1).unsqueeze(0)).squeeze(0)

@@ -21,12 +21,13 @@ NEGLIGIBLE = 1e-18
 
 
 class Rescaling(NamedTuple):
-    obs_mean: Tensor  # [run, obs]
-    obs_gain: Tensor  # [run, obs] 0 for an input that has never varied
+    obs_mean: Tensor  # [run, vector] of all that is no image
+    obs_gain: Tensor  # [run, vector] 0 for an input that has never varied
     psi_offset: Tensor  # [run, feature]
     psi_scale: Tensor  # [run, feature]
     runs: Tensor  # [run] a mask of those whose scales move
     keep_outputs: bool  # false while the network has learned nothing of these features
+    sample: Tensor | None = None  # [run, sample, obs] at such a time, to scale images by
 
 
 class Scales:

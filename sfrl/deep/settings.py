@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
+from sfrl.core.images import Layout
 from sfrl.core.settings import (
     MAX_REPLAY,
     MAX_TASKS,
@@ -16,10 +17,12 @@ from sfrl.core.settings import (
     Fraction,
     Positive,
 )
+from sfrl.core.spec import Spec
 from sfrl.tasks.draws import OVER_ALL_FEATURES, Distribution
 
 DRAWN_TASKS = 4096
 MAX_MIXED_TASKS = 8  # corners multiply with them
+DEFAULT_CONVOLUTIONS = (16, 32)
 DEFAULT_GAMMA = 0.65
 DEFAULT_RETURNS = ReturnSettings(name="lambda", n=2, lam=0.5)
 
@@ -46,7 +49,7 @@ class DeepSettings(AgentSettings):
     """The agent's class, by name so that reading settings does not load torch."""
     default_hidden: ClassVar[tuple[int, ...]] = (128, 128)
     default_hidden_after_torso: ClassVar[tuple[int, ...]] = ()
-    unrecorded: ClassVar[dict[str, Any]] = {}
+    unrecorded: ClassVar[dict[str, Any]] = {"convolutions": ()}
     """What runs did before they recorded a setting, where that is not its default."""
 
     subclass: ClassName = None
@@ -72,6 +75,8 @@ class DeepSettings(AgentSettings):
     torso: ClassName = None
     """An `nn.Module`, built as `Class(observation_space, **torso_kwargs)`."""
     torso_kwargs: dict[str, Any] = Field(default_factory=dict)
+    convolutions: Widths | None = None
+    """The channels of each layer that images go through. With [], an image is one more vector."""
     bins: int | None = Field(default=None, ge=2, le=1024)
     """Spread each observed value over this many inputs, between its bounds. Suits grid worlds."""
     hidden: Widths | None = None
@@ -123,6 +128,30 @@ class DeepSettings(AgentSettings):
     @property
     def needs_warmup(self) -> bool:
         return self.normalise
+
+    def layout(self, spec: Spec) -> Layout:
+        """With those parts of an observation that the agent takes as images."""
+        return Layout(spec.obs_size) if self.convolutions == () else spec.layout
+
+    def vector_spec(self, spec: Spec) -> Spec:
+        """With the other parts alone."""
+        return spec.without_images() if self.layout(spec).images else spec
+
+    def channels(self, spec: Spec) -> tuple[int, ...]:
+        """Those of the convolutions, if there are any."""
+        if self.torso or not self.layout(spec).images:
+            return ()
+        return self.convolutions or DEFAULT_CONVOLUTIONS
+
+    def for_environment(self, spec: Spec) -> Self:
+        if self.convolutions and not self.channels(spec):
+            raise SfrlError(
+                "agent.convolutions has no effect with an agent.torso, or where the observation "
+                f"holds no image. This one is {spec.observation_space}."
+            )
+        if self.torso and self.layout(spec).images:
+            return self
+        return self.model_copy(update={"convolutions": self.channels(spec)})
 
     def pool_size(self, listed: int) -> int:
         """How many tasks it may play, when this many are listed."""
@@ -188,7 +217,7 @@ class SfdqnSettings(DeepSettings):
 
     implementation: ClassVar = "sfrl.deep.agents.sfdqn:Sfdqn"
     inherited: ClassVar = (
-        *("envs", "subclass", "subclass_kwargs", "torso", "torso_kwargs", "bins"),
+        *("envs", "subclass", "subclass_kwargs", "torso", "torso_kwargs", "convolutions", "bins"),
         *("hidden", "activation", "layer_norm", "one_hot", "dueling", "normalise", "shared"),
     )
     heads_are_tasks: ClassVar = True
@@ -278,7 +307,7 @@ class DqnSettings(DeepSettings):
 
     implementation: ClassVar = "sfrl.deep.agents.dqn:Dqn"
     default_hidden_after_torso: ClassVar = (128,)  # where the goal meets the observation
-    unrecorded: ClassVar = {"goal": "mean"}
+    unrecorded: ClassVar = DeepSettings.unrecorded | {"goal": "mean"}
 
     def outputs(self, played: int, features: int) -> tuple[int, int]:
         return 1, 1

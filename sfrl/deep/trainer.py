@@ -41,7 +41,7 @@ class DeepTrainer:
         self.agent, self.features = parts.agent, parts.features
         self.replay, self.collector = parts.replay, parts.collector
         self.learner = Learner(self.agent, parts.sampler, execution)
-        self.scales = Scales(runs, plan.spec.obs_size, plan.width)
+        self.scales = Scales(runs, plan.layout.vector_size, plan.width)
         self._act = wrap(compiled(self.agent.act, execution), execution, self.device)
         self.set_tasks()
         self.last_good = LastGood(partial(policy_tensors, self.agent, self.features), runs)
@@ -112,7 +112,8 @@ class DeepTrainer:
         step = self.features.seen(step, self.plan.tasks)
         self.replay.add(step)
         if self.plan.agent.normalise:
-            self.scales.add(step["obs"], step["features"], step["discount"])
+            vector = self.plan.layout.vector(step["obs"])
+            self.scales.add(vector, step["features"], step["discount"])
         if self.step in self.plan.fit_steps:
             if self.features.learns_phi:
                 self.features.fit(self.replay)
@@ -146,6 +147,8 @@ class DeepTrainer:
 
     def _rescale(self) -> None:
         if self.plan.agent.normalise and (new := self.scales.rescaling(self.device)):
+            if self.plan.layout.images and not new.keep_outputs:
+                new = new._replace(sample=self.replay.spread("obs", self.plan.sample_size))
             self.agent.rescale(new)
 
     def _scheduled(self, start: float, final_share: float) -> float:
@@ -163,7 +166,7 @@ class DeepTrainer:
         """[run] whether the loss or the network's outputs have gone non-finite."""
         with torch.no_grad():
             # Weights can still be finite when what they compute is not.
-            obs, w = self.replay.columns["obs"][0, :, :1], self.agent.weights[:, :1]
+            obs, w = self.replay.spread("obs", 1), self.agent.weights[:, :1]
             probe = self.agent.values(obs, self.agent.describe(w)).flatten(1).double().sum(1)
             total = sum(self.learner.loss_sums.values(), probe)
         unsound: Array = self.diverged | ~total.isfinite().cpu().numpy()

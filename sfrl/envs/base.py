@@ -149,6 +149,10 @@ class EnvSettings(Settings):
         """The module that defines the environment."""
         return type(self).__module__
 
+    def stacked_frames(self) -> int:
+        """How many frames an image holds along its first axis, of which a step renews one."""
+        return 1
+
     def evaluation_steps(self) -> int:
         """The default for the longest episode in evaluation."""
         return 500

@@ -10,7 +10,7 @@ from sfrl.core.settings import MAX_FEATURES, Count
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
 from sfrl.envs.base import BatchEnv, EnvSettings, Spec
-from sfrl.envs.reacher.arms import ARMS, reacher_spec
+from sfrl.envs.reacher.arms import ARMS, FRAMES, reacher_spec
 from sfrl.envs.reacher.goals import best_points
 
 STANDARD_TARGETS = (
@@ -39,6 +39,8 @@ class ReacherSettings(EnvSettings):
     """Positions in metres. By default the paper's twelve, scaled with the arm's reach."""
     time_limit: Count = 100
     """Steps per training episode."""
+    pixels: int | None = Field(default=None, ge=16, le=512)
+    """Observe two grey frames with this side, in place of the joints' angles and speeds."""
 
     def target_positions(self) -> Array:
         """[target, 2]"""
@@ -50,10 +52,13 @@ class ReacherSettings(EnvSettings):
         from sfrl.envs.reacher.simulation import Reacher
 
         limit = time_limit or self.time_limit
-        return Reacher(ARMS[self.arm], self.target_positions(), seeds, limit)
+        return Reacher(ARMS[self.arm], self.target_positions(), seeds, limit, self.pixels)
 
     def _find_spec(self) -> Spec:
-        return reacher_spec(len(self.target_positions()))
+        return reacher_spec(len(self.target_positions()), self.pixels)
+
+    def stacked_frames(self) -> int:
+        return FRAMES
 
     def standard_tasks(self, feature_names: Sequence[str]) -> tuple[list[str], list[str]]:
         return list(feature_names[:TRAINING_TARGETS]), list(feature_names[TRAINING_TARGETS:])

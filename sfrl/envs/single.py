@@ -28,7 +28,8 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         low, high = (
             x.clip(-largest, largest).astype(np.float32) for x in (spec.obs_low, spec.obs_high)
         )
-        self.observation_space = gymnasium.spaces.Box(low, high)
+        flat = gymnasium.spaces.Box(low, high)
+        self.observation_space = spec.observation_space if spec.layout.images else flat
         self.action_space = gymnasium.spaces.Discrete(spec.actions)
         self._batch: BatchEnv
 
@@ -37,13 +38,13 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._batch = self._settings.build([int(self.np_random.integers(2**62))], NO_TIME_LIMIT)
-        return self._batch.reset()[0].astype(np.float32), {}
+        return self._shaped(self._batch.reset()[0]), {}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             raise SfrlError(f"the action {action!r} is not in {self.action_space}")
         step = self._batch.step(np.array([action]))
-        obs, features = step.final_obs[0].astype(np.float32), step.features[0]
+        obs, features = self._shaped(step.final_obs[0]), step.features[0]
         return (
             obs,
             float(features @ self.w),
@@ -51,6 +52,9 @@ class SingleEnv(gymnasium.Env[Array, Any]):
             False,
             {"features": features},
         )
+
+    def _shaped(self, obs: Array) -> Array:
+        return obs.astype(self.observation_space.dtype).reshape(self.observation_space.shape)
 
     def render(self) -> Any:
         return self._batch.render(0, self.w) if self.render_mode else None

@@ -10,7 +10,7 @@ import numpy as np
 from sfrl.core.exploration import epsilon_greedy
 from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, spawn_seeds
-from sfrl.envs.base import BatchEnv, EnvSettings, Episodes
+from sfrl.envs.base import BatchEnv, EnvSettings, Episodes, Spec
 
 Controller = Callable[[BatchEnv, Array, Array], Array]
 """From the environment, and the observations [n, obs] and groups [n] that play, to actions [n]."""
@@ -35,10 +35,10 @@ class Samples(NamedTuple):
 class Sheet:
     """The record [group, episode, ...] of episodes, of which each has a seed."""
 
-    def __init__(self, seeds: Array, features: int, obs_size: int) -> None:
+    def __init__(self, seeds: Array, spec: Spec) -> None:
         self.seeds = seeds
-        self.total, self.discounted = np.zeros((2, *seeds.shape, features))
-        self.starts = np.zeros((*seeds.shape, obs_size), np.float32)
+        self.total, self.discounted = np.zeros((2, *seeds.shape, len(spec.feature_names)))
+        self.starts = np.zeros((*seeds.shape, spec.obs_size), spec.layout.dtype)
         self.lengths = np.zeros(seeds.shape, int)
         self.certain = np.zeros(seeds.shape, bool)
         """No chance had a part in it, so any other seed would give the same episode."""
@@ -110,8 +110,7 @@ class Arena:
         return self.env.episodes(self.steps, self.drawn)
 
     def _sheet(self, seeds: Array) -> Sheet:
-        spec = self.env.spec()
-        return Sheet(seeds, len(spec.feature_names), spec.obs_size)
+        return Sheet(seeds, self.env.spec())
 
     def _fill(
         self,

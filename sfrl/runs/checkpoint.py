@@ -13,12 +13,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.state import Array, State
+from sfrl.core.state import BLOCK_BYTES, Array, State, in_blocks
 from sfrl.runs.migrations import from_format_1
 
 FORMAT = 2
 RECORD = "record"
 SCRATCH = ".partial"
+MAPPED, MAPPED_TYPES = "replay/frames/", {"U8": np.uint8, "F32": np.float32}
 
 
 class Checkpoint(NamedTuple):
@@ -48,8 +49,24 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _checksum(array: Array) -> str:
-    layout = zlib.crc32(f"{array.dtype}{array.shape}".encode())
-    return str(zlib.crc32(array.reshape(-1).view(np.uint8).data, layout))
+    total = zlib.crc32(f"{array.dtype}{array.shape}".encode())
+    for block in in_blocks(np.atleast_1d(array)):
+        total = zlib.crc32(block.reshape(-1).view(np.uint8).data, total)
+    return str(total)
+
+
+def _mapped(path: Path, names: list[str]) -> State:
+    """Those arrays that are large stores of frames, left on disk so that none is held twice."""
+    with path.open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        arrays: State = {}
+        start = file.tell()
+        for name in names:
+            (begin, end), shape = header[name]["data_offsets"], header[name]["shape"]
+            if name.startswith(MAPPED) and end - begin > BLOCK_BYTES:
+                dtype = MAPPED_TYPES[header[name]["dtype"]]
+                arrays[name] = np.memmap(file, dtype, "r", start + begin, tuple(shape))
+        return arrays
 
 
 def save(path: Path, checkpoint: Checkpoint) -> None:
@@ -72,7 +89,8 @@ def load(path: Path, prefix: str = "") -> Checkpoint:
             # Apart from the policy, a migration needs the whole state.
             needed = prefix if version == FORMAT or prefix == "policy/" else ""
             names = [name for name in checksums if name.startswith(needed) or name == RECORD]
-            arrays = {name: file.get_tensor(name) for name in names}
+            arrays = _mapped(path, names)
+            arrays |= {name: file.get_tensor(name) for name in names if name not in arrays}
     except (SafetensorError, KeyError, ValueError) as error:
         raise SfrlError(f"the checkpoint {path} is damaged: {error}") from error
     if version > FORMAT:

@@ -72,7 +72,7 @@ class DeepJob(Job):
             build_agent(self._plan.blueprint)  # a user's class is refused before any file is made
 
     def _require_memory(self) -> None:
-        remedy = "runs, steps, agent.capacity, agent.batch or the network's size"
+        remedy = self._plan.memory_remedy()
         on_host = self._plan.memory()
         if self._device.type != "cpu":
             machine.require_memory(on_host, free_gpu_memory(self._device), "GPU", remedy)

@@ -7,7 +7,7 @@ import numpy as np
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import DEFAULT_STEPS, Settings
 from sfrl.deep.features.settings import GivenFeatures
-from sfrl.deep.settings import DEFAULT_RETURNS
+from sfrl.deep.settings import DEFAULT_RETURNS, DeepSettings
 from sfrl.runs.config import Config
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import TaskList, load_tasks
@@ -33,6 +33,9 @@ def resolve(config: Config, saved: Config | None = None) -> Config:
     config = with_defaults(config, schedule_steps=saved.schedule_steps if saved else config.steps)
     groups = {"returns": DEFAULT_RETURNS, "features": GivenFeatures()}
     config = with_defaults(config, **{key: groups[key] for key in config.agent.uses & set(groups)})
+    if isinstance(config.agent, DeepSettings):
+        agent = config.agent.for_environment(config.env.spec())
+        config = config.model_copy(update={"agent": agent})
     every = -(-(config.schedule_steps or DEFAULT_STEPS) // EVALUATIONS)
     evaluation = with_defaults(config.eval, every=every, steps=config.env.evaluation_steps())
     if evaluation.candidates is not None:

@@ -82,8 +82,7 @@ def test_action_numbers_become_the_environments_actions(actions, number, expecte
 @pytest.mark.parametrize(
     ("kwargs", "message"),
     [
-        ({"observations": spaces.Box(0, 255, (8, 8, 3), np.uint8)}, "image.*Wrap"),
-        ({"observations": spaces.Dict(x=spaces.Box(0, 1, (3, 8, 8)))}, "image.*Wrap"),
+        ({"observations": spaces.Box(0, 1, (70_000,))}, "70,000 values.*Wrap"),
         ({"observations": spaces.Text(5)}, "Text.*Wrap"),
         ({"actions": spaces.Box(-1, 1, (17,))}, "129,140,163 actions.*action_grid"),
         ({"actions": spaces.Box(-np.inf, np.inf, (1,))}, "unbounded"),

@@ -98,5 +98,6 @@ def latest_starts(replay: Replay, run: int) -> Tensor:
     if replay.written > replay.length and starts[1:].any():
         starts[0] = False  # the oldest step follows none only because replay has lost that one
     time, env = starts.nonzero()[-MAX_STARTS:].unbind(1)
-    latest = replay.stored("obs")[(time + oldest) % replay.filled, run, env]
+    rows = replay.stored_rows()[run, (time + oldest) % replay.filled * replay.envs + env]
+    latest = replay.fetch("obs", rows)
     return latest[torch.arange(MAX_STARTS, device=latest.device) % len(latest)]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sfrl.core.spec import Spec
+from sfrl.deep.networks.convolutions import ImageTorso
 from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.networks.layers import Generators, StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Binned, OneHot, Scaled, UserTorso, one_hot_columns
@@ -27,19 +28,23 @@ class PsiNetwork(nn.Module):
         super().__init__()
         self.nets, runs = nets, len(generators)
         self.coding: Scaled | Binned | None = None
-        self.torso: UserTorso | None = None
+        self.torso: UserTorso | ImageTorso | None = None
+        if channels := settings.channels(spec):
+            self.torso = ImageTorso(spec, channels, generators, nets)
+        self._gaps, vector = settings.layout(spec).gaps, settings.vector_spec(spec)
+        self._has_vector = bool(vector.obs_size) and not settings.torso
         if settings.torso:
             self.torso = UserTorso(settings.torso, settings.torso_kwargs, spec, generators, nets)
-        elif settings.bins:
-            self.coding = Binned(runs, spec, settings.bins)
-        elif settings.normalise:
-            self.coding = Scaled(runs, spec.obs_size)
-        first = self.torso or self.coding
+        elif self._has_vector and settings.bins:
+            self.coding = Binned(runs, vector, settings.bins)
+        elif self._has_vector and settings.normalise:
+            self.coding = Scaled(runs, vector.obs_size)
         self.one_hot = (
-            OneHot(runs, spec) if settings.uses_one_hot and one_hot_columns(spec) else None
+            OneHot(runs, vector) if settings.uses_one_hot and one_hot_columns(vector) else None
         )
-        extra = goal_size + (self.one_hot.width if self.one_hot else 0)
-        sizes = [(first.width if first else spec.obs_size) + extra, *settings.widths]
+        plain = vector.obs_size if self._has_vector and not self.coding else 0
+        coded = sum(part.width for part in (self.coding, self.one_hot, self.torso) if part)
+        sizes = [plain + coded + goal_size, *settings.widths]
         self.hidden = StackedMlp(sizes, generators, nets, settings.activation, settings.layer_norm)
         self.heads = PsiHeads(
             self.hidden.width, outputs, generators, nets, settings.normalise, settings.dueling
@@ -63,18 +68,28 @@ class PsiNetwork(nn.Module):
 
     def encode(self, obs: Tensor) -> Tensor:
         """What the hidden layers read, [run × nets, batch, width]."""
-        x: Tensor = self.coding(obs) if self.coding else obs
+        if not self.torso:
+            return self._coded(obs.float())
+        is_users = isinstance(self.torso, UserTorso)
+        x: Tensor = self.torso(self._for_each_net(obs.float()) if is_users else obs)
+        if not self._has_vector:
+            return x
+        return torch.cat([self._coded(torch.cat([obs[..., gap] for gap in self._gaps], 2)), x], 2)
+
+    def _coded(self, vector: Tensor) -> Tensor:
+        x: Tensor = self.coding(vector) if self.coding else vector
         if self.one_hot:
-            x = torch.cat([x, self.one_hot(obs)], 2)
-        if self.nets > 1:
-            x = x.unsqueeze(1).expand(-1, self.nets, -1, -1).flatten(0, 1)
-        if self.torso:
-            x = self.torso(x)
-        return x
+            x = torch.cat([x, self.one_hot(vector)], 2)
+        return self._for_each_net(x)
+
+    def _for_each_net(self, x: Tensor) -> Tensor:
+        return x if self.nets == 1 else x.unsqueeze(1).expand(-1, self.nets, -1, -1).flatten(0, 1)
 
     @torch.no_grad()
     def rescale(self, new: Rescaling) -> None:
         """Take on new scales. If outputs are to be kept, the weights make up for the change."""
+        if isinstance(self.torso, ImageTorso) and new.sample is not None:
+            self.torso.calibrate(new.sample)
         if isinstance(self.coding, Scaled):
             mean, gain = new.obs_mean.unsqueeze(1), new.obs_gain.unsqueeze(1)
             if new.keep_outputs:

@@ -9,7 +9,7 @@ from sfrl.deep.replay.storage import Replay
 class Batch:
     """Replay's `rows` [run, batch]. A column is fetched when it is first read."""
 
-    obs: Tensor  # [run, batch, obs]
+    obs: Tensor  # [run, batch, obs] float32, or uint8 if it holds only images of bytes
     action: Tensor  # [run, batch]
     next_obs: Tensor  # [run, batch, obs] before any reset
     features: Tensor  # [run, batch, feature] φ
@@ -24,8 +24,7 @@ class Batch:
     def __getattr__(self, name: str) -> Tensor:
         if name not in self.replay.rows:
             raise AttributeError(f"replay has no column {name!r}, only {list(self.replay.rows)}")
-        column, rows = self.replay.rows[name], self.rows
-        values = column.index_select(0, rows.reshape(-1)).view(*rows.shape, *column.shape[1:])
+        values = self.replay.fetch(name, self.rows)
         setattr(self, name, values)
         return values
 

@@ -8,9 +8,12 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import Array, State
+from sfrl.deep.replay.packing import upload_together
 
 Transitions = dict[str, Array]
 """Arrays by the name of their column. `Batch` says what each holds."""
+FRAMES = "frames/"
+"""Starts the name of what a state holds beside its columns."""
 
 
 class Column(NamedTuple):
@@ -58,18 +61,54 @@ class Replay:
     def filled(self) -> int:
         return min(self.written, self.length)
 
+    @property
+    def room(self) -> int:
+        """It changes only when stored values move to new memory."""
+        return self.length
+
     def add(self, step: Transitions) -> None:
         """Store one step of every copy, given as arrays [run, env, ...]."""
-        self._write(self.written % self.length, step)
+        self._add(step, {})
+
+    def _add(self, step: Transitions, others: dict[str, Array]) -> dict[str, Tensor]:
+        """`others` go to the device in the same transfer as the step."""
+        time = self.written % self.length
+        if self._arrays:
+            self._write(time, step)
+            there = {name: torch.from_numpy(x) for name, x in others.items()}
+        else:
+            own = {name: step[name] for name in self.columns}
+            there = upload_together(own | others, self.device)
+            for name, column in self.columns.items():
+                column[time].copy_(there[name])
         self.written += 1
         if self.written >= self.length:
-            self.columns["follows"][self.written % self.length] = False
+            self.columns["follows"][self.written % self.length].zero_()
+        return there
 
     def load(self, steps: Transitions) -> None:
         """Start with the latest of `steps` [time, run or 1, env, ...], as many as fit."""
         self.written = min(len(steps["obs"]), self.length)
-        self._write(slice(self.written), {name: x[-self.written :] for name, x in steps.items()})
+        self._write(slice(self.written), {x: steps[x][-self.written :] for x in self.columns})
         self.columns["follows"][0] = False
+
+    def fetch(self, name: str, rows: Tensor) -> Tensor:
+        """A column's values [..., *shape] at `rows` [...]."""
+        column = self.rows[name]
+        return column.index_select(0, rows.reshape(-1)).view(*rows.shape, *column.shape[1:])
+
+    def stored_rows(self) -> Tensor:
+        """[run, sample] the rows that have been written, in the order of `contents`."""
+        rows = torch.arange(self.filled * self.runs * self.envs, device=self.device)
+        return rows.view(-1, self.runs, self.envs).transpose(0, 1).flatten(1)
+
+    def spread(self, name: str, most: int) -> Tensor:
+        """[run, sample, ...] up to `most` of a column's values, from all over what is stored."""
+        count = min(most, max(1, self.filled) * self.envs)
+        sample = torch.arange(count, device=self.device) * (self.filled * self.envs) // count
+        runs = torch.arange(self.runs, device=self.device).unsqueeze(1)
+        rows = (sample // self.envs * self.runs + runs) * self.envs + sample % self.envs
+        return self.fetch(name, rows)
 
     def stored(self, name: str) -> Tensor:
         """A view [time, run, env, ...] of the part of a column that has been written."""
@@ -103,4 +142,8 @@ class Replay:
 def in_order(state: State) -> Transitions:
     """The steps [time, run, env, ...] in a replay's `state`, oldest first."""
     written = int(state["written"])
-    return {name: np.roll(x, -written, 0) for name, x in state.items() if name != "written"}
+    return {
+        name: x if name.startswith(FRAMES) else np.roll(x, -written, 0)
+        for name, x in state.items()
+        if name != "written"
+    }

@@ -19,6 +19,7 @@ from sfrl.envs.gym.copies import Recipe
 from sfrl.envs.gym.factory import Env, FactoryField, raised_by
 from sfrl.envs.gym.features import BUILT_IN
 from sfrl.envs.gym.front import known_front
+from sfrl.envs.gym.named_wrappers import NamedWrapper
 from sfrl.envs.gym.repeatability import Habits, habits
 from sfrl.envs.gym.survey import Survey, survey
 from sfrl.envs.gym.wrappers import with_time_limit
@@ -34,6 +35,8 @@ class GymnasiumSettings(EnvSettings):
     factory: FactoryField | None = None
     """In place of `id`: a function or class that makes an environment, or its `module:name`."""
     kwargs: dict[str, Any] = Field(default_factory=dict)
+    wrappers: tuple[NamedWrapper, ...] = ()
+    """Applied in this order, in training and in evaluation."""
     features: str = "auto"
     """`reward`, `info`, `auto` (info["features"] if there is one) or `module:function`."""
     feature_names: tuple[str, ...] | None = None
@@ -75,6 +78,9 @@ class GymnasiumSettings(EnvSettings):
     def module(self) -> str:
         return self._survey().module
 
+    def stacked_frames(self) -> int:
+        return self._survey().stacked_frames
+
     def evaluation_steps(self) -> int:
         return self._survey().time_limit or UNLIMITED_EVALUATION_STEPS
 
@@ -90,6 +96,8 @@ class GymnasiumSettings(EnvSettings):
             raise SfrlError(f"cannot make env.{name}: {error}{hint}") from error
         if drawn and env.render_mode != "rgb_array":
             env.unwrapped.render_mode = "rgb_array"
+        for wrapper in self.wrappers:
+            env = wrapper.around(env)
         return with_time_limit(env, time_limit)
 
     def _make_by_id(self, drawn: bool) -> Env:

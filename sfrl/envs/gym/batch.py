@@ -37,7 +37,7 @@ class GymnasiumBatch(BatchEnv):
         self._episodes = np.full(len(seeds), -1)
         # With the observation, these tell whether an episode that is played again is the same.
         self._totals = np.zeros((len(seeds), len(self.spec.feature_names)))
-        self._obs = np.zeros((len(seeds), self.spec.obs_size), np.float32)
+        self._obs = np.zeros((len(seeds), self.spec.obs_size), self.spec.layout.dtype)
 
     def reset(self) -> Array:
         self._start(self._everyone)
@@ -111,8 +111,8 @@ class GymnasiumBatch(BatchEnv):
                 f"an observation has {wrong.pop()} values, and the environment's "
                 f"observation_space has {self.spec.obs_size}. Correct the one or the other."
             )
-        obs = np.array(rows, np.float32)
-        if not np.isfinite(obs).all():
+        obs = np.array(rows, self._obs.dtype)
+        if obs.dtype != np.uint8 and not np.isfinite(obs).all():
             raise SfrlError("an observation holds NaN or infinity. Return finite observations.")
         return obs
 

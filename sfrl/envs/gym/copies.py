@@ -124,10 +124,10 @@ class Copy:
     def _flat(self, raw: Any) -> Array:
         try:
             return self._flatten(raw)
-        except (LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError) as error:
             raise SfrlError(
                 f"the observation {raw!r:.200} is not in the environment's observation_space, "
-                f"{self.env.observation_space}. Correct the one or the other."
+                f"{self.env.observation_space} ({error}). Correct the one or the other."
             ) from None
 
 

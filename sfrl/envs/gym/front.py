@@ -19,6 +19,7 @@ from sfrl.envs.gym.wrappers import layers
 
 KEEP_THE_FRONT = (
     gymnasium.ObservationWrapper,
+    wrappers.FrameStackObservation,
     wrappers.OrderEnforcing,
     wrappers.RecordEpisodeStatistics,
     wrappers.TimeLimit,

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import gymnasium
+from gymnasium.wrappers import FrameStackObservation
 
 from sfrl.core import spaces
 from sfrl.core.actions import action_table
@@ -27,6 +28,7 @@ class Survey(NamedTuple):
     info_has_features: bool
     time_limit: int | None
     module: str  # that defines it
+    stacked_frames: int
 
 
 def survey(
@@ -51,7 +53,8 @@ def survey(
         names = _checked_names(names or (keys and tuple(map(str, keys))), width)
         spec = Spec.of_spaces(env.observation_space, env.action_space, grid, names)
         module = type(env.unwrapped).__module__
-        return Survey(spec, keys, "features" in info, own_time_limit(env), module)
+        stacks = (x.stack_size for x in layers(env) if isinstance(x, FrameStackObservation))
+        return Survey(spec, keys, "features" in info, own_time_limit(env), module, next(stacks, 1))
 
 
 def _key_order(phi: Any, names: tuple[str, ...] | None) -> tuple[Any, ...] | None:

@@ -1,11 +1,12 @@
 """The geometry of the two arms, and the scripted controller that scores are measured against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 
+from sfrl.core.spaces import flat_bounds
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 
@@ -13,9 +14,18 @@ TORQUES = np.array([(shoulder, elbow) for shoulder in (-1, 0, 1) for elbow in (-
 """[action, joint]: action = 3·(shoulder + 1) + (elbow + 1)."""
 
 
-def reacher_spec(targets: int) -> Spec:
+FRAMES = 2
+"""An observation of pixels holds the frame before too, since one alone shows no speed."""
+
+
+def reacher_spec(targets: int, pixels: int | None = None) -> Spec:
     high = np.array([1, 1, 1, 1, np.inf, np.inf])
-    return Spec(-high, high, len(TORQUES), tuple(f"target_{i}" for i in range(targets)))
+    spec = Spec(-high, high, len(TORQUES), tuple(f"target_{i}" for i in range(targets)))
+    if pixels is None:
+        return spec
+    frames = gymnasium.spaces.Box(0, 255, (FRAMES, pixels, pixels), np.uint8)
+    low, high = flat_bounds(frames)
+    return replace(spec, obs_low=low, obs_high=high, own_observations=frames)
 
 
 @dataclass(frozen=True)

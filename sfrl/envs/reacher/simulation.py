@@ -11,7 +11,8 @@ from sfrl.core import machine
 from sfrl.core.state import Array, State
 from sfrl.core.streams import generator
 from sfrl.envs.base import BatchEnv, Step
-from sfrl.envs.reacher.arms import TORQUES, Arm, reacher_spec
+from sfrl.envs.reacher.arms import FRAMES, TORQUES, Arm, reacher_spec
+from sfrl.envs.reacher.camera import Camera
 from sfrl.envs.reacher.goals import best_points
 
 SIMULATIONS_PER_THREAD = 512  # with fewer, waking a thread costs more than it saves
@@ -27,9 +28,11 @@ def _model(arm: Arm) -> mujoco.MjModel:
 
 
 class Reacher(BatchEnv):
-    """Observes (cos q₁, cos q₂, sin q₁, sin q₂, q̇₁, q̇₂). φ is 1 − distance to each target."""
+    """Observes (cos q₁, cos q₂, sin q₁, sin q₂, q̇₁, q̇₂), or frames. φ is 1 − each distance."""
 
-    def __init__(self, arm: Arm, targets: Array, seeds: Sequence[int], time_limit: int) -> None:
+    def __init__(
+        self, arm: Arm, targets: Array, seeds: Sequence[int], time_limit: int, pixels: int | None
+    ) -> None:
         self._arm, self._seeds, self._time_limit = arm, seeds, time_limit
         self._targets = targets @ (1, 1j)  # [target] as x + iy
         threads = min(machine.threads(), 1 + len(seeds) // SIMULATIONS_PER_THREAD)
@@ -38,22 +41,29 @@ class Reacher(BatchEnv):
         self._angles, self._speeds = self._batch.bind("qpos"), self._batch.bind("qvel")
         self._torques = self._batch.bind("ctrl")
         self._episode, self._elapsed = -1, 0
-        self.spec = reacher_spec(len(targets))
+        self.spec = reacher_spec(len(targets), pixels)
+        self._camera = Camera(arm, pixels) if pixels else None
+        self._frame = np.zeros((len(seeds), (pixels or 0) ** 2), np.uint8)  # the latest
 
     def reset(self) -> Array:
         self._episode, self._elapsed = self._episode + 1, 0
         draws = [generator(seed, "start", self._episode).random(2) for seed in self._seeds]
         self._batch.state[:] = self._rest
         self._angles[:] = (np.array(draws) - 0.5) * (2 * np.pi, np.pi)
-        return self._observe()
+        self._draw()
+        return np.tile(self._frame, FRAMES) if self._camera else self._joints()
 
     def step(self, actions: Array) -> Step:
         self._torques[:] = TORQUES[actions]
         self._batch.step(nstep=self._arm.substeps)
         self._elapsed += 1
-        final_obs = self._observe()
+        final_obs = joints = self._joints()
+        if self._camera:
+            before = self._frame
+            self._draw()
+            final_obs = np.hstack([before, self._frame])
         # MuJoCo's own body positions lag the state by a substep.
-        distances = np.abs(self._arm.fingertip(final_obs)[:, None] - self._targets)
+        distances = np.abs(self._arm.fingertip(joints)[:, None] - self._targets)
         terminated = np.zeros(len(actions), bool)
         out_of_time = self._elapsed >= self._time_limit
         obs = self.reset() if out_of_time else final_obs.copy()
@@ -66,13 +76,14 @@ class Reacher(BatchEnv):
     def restore(self, state: State) -> None:
         self._batch.state[:] = state["physics"]
         self._episode, self._elapsed = state["clock"].tolist()
+        self._draw()
 
     def reference_actions(self, weights: Array) -> Array:
         goals = best_points(self._arm, self._targets, weights)
         return self._arm.control(self._angles, self._speeds, goals)
 
     def positions(self, obs: Array) -> Array:
-        tip = self._arm.fingertip(obs)
+        tip = (self._camera or self._arm).fingertip(obs)
         return np.stack([tip.real, tip.imag], axis=-1)
 
     def render(self, index: int, w: Array) -> Array:
@@ -91,12 +102,16 @@ class Reacher(BatchEnv):
             colour = "seagreen" if weight > 0 else "firebrick" if weight < 0 else "gainsboro"
             draw.circle(pixel(target), 0.014 * scale, colour)
         elbow = self._arm.upper * np.exp(1j * self._angles[index, 0])
-        joints = [pixel(0), pixel(elbow), pixel(self._arm.fingertip(self._observe())[index])]
+        joints = [pixel(0), pixel(elbow), pixel(self._arm.fingertip(self._joints())[index])]
         draw.line(joints, "steelblue", round(0.014 * scale))
         for joint, colour in zip(joints, ["midnightblue"] * 2 + ["darkorange"], strict=True):
             draw.circle(joint, 0.009 * scale, colour)
         return np.array(image.reduce(oversampling))
 
-    def _observe(self) -> Array:
+    def _draw(self) -> None:
+        if self._camera:
+            self._frame = self._camera.frames(self._angles)
+
+    def _joints(self) -> Array:
         parts = np.cos(self._angles), np.sin(self._angles), self._speeds
         return np.concatenate(parts, axis=1, dtype=np.float32)
