@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -81,7 +82,7 @@ class Convolutions(nn.Module):
         self.first = StackedLinear(
             math.prod(self.patch) * image.channels, channels[0], generators, nets
         )
-        self.later = nn.ModuleList(
+        self.later: Any = nn.ModuleList(
             StackedLinear(9 * inputs, outputs, generators, nets)
             for inputs, outputs in pairwise(channels)
         )
@@ -94,7 +95,8 @@ class Convolutions(nn.Module):
         """[run, batch, obs] to [copy, batch, width]."""
         first = self.first.weight.unflatten(1, (-1, self.image.channels))
         first = (self.mixing.mT.unsqueeze(1) @ first).flatten(1, 2)
-        kernels = [_kernels(first, self.patch), *(_kernels(x.weight, (3, 3)) for x in self.later)]
+        later = (_kernels(layer.weight, (3, 3)) for layer in self.later)
+        kernels = [_kernels(first, self.patch), *later]
         biases = [layer.bias[:, 0].unbind() for layer in (self.first, *self.later)]
         planes = [self._planes(own[:, self.image.span]) for own in obs.unbind()]
         # A grouped convolution would need the runs' pixels interleaved, which costs more than this.
@@ -140,4 +142,5 @@ class Convolutions(nn.Module):
 
 def _kernels(weight: Tensor, sides: Sequence[int]) -> tuple[Tensor, ...]:
     """Each copy's [output, input, row, column] of [copy, row × column × input, output]."""
-    return weight.mT.contiguous().unflatten(2, (*sides, -1)).permute(0, 1, 4, 2, 3).unbind()
+    kernels: Tensor = weight.mT.contiguous().unflatten(2, (*sides, -1))
+    return kernels.permute(0, 1, 4, 2, 3).unbind()

@@ -66,7 +66,8 @@ class FrameReplay(Replay):
         return sum(len(pool.values) for pool in self._pools.values())
 
     def add(self, step: Transitions) -> None:
-        time, news = self.written % self.length, {}
+        time = self.written % self.length
+        news: dict[str, Array] = {}
         stored = step | {name: self._layout.vector(step[name]) for name in OBSERVATIONS}
         for (name, pool), image in zip(self._pools.items(), self._layout.images, strict=True):
             both = [step[key][..., image.span] for key in OBSERVATIONS]
