@@ -35,6 +35,9 @@ class OnDevice(torch.Tensor):
         tensor.held = values
         return tensor
 
+    def tolist(self):
+        return self.cpu().tolist()
+
     @classmethod
     def __torch_dispatch__(cls, *_):
         raise RuntimeError("used outside the PretendGpu that it belongs to")

@@ -26,13 +26,16 @@ class LastGood:
         """Keep the sound runs' tensors as they are now."""
         self._take_sound(self._good, self.diverged)
 
-    def policy(self, diverged: Array) -> State:
+    def tensors(self, diverged: Array) -> dict[str, Tensor]:
         """The live tensors, with the last good ones for the runs that have `diverged` [run]."""
         if not diverged.any():
-            return to_state(self._live())
+            return self._live()
         mixed = {name: good.clone() for name, good in self._good.items()}
         self._take_sound(mixed, diverged)
-        return to_state(mixed)
+        return mixed
+
+    def policy(self, diverged: Array) -> State:
+        return to_state(self.tensors(diverged))
 
     def state(self, diverged: Array) -> State:
         good = to_state(self._good)

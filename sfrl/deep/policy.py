@@ -10,6 +10,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
@@ -28,26 +29,34 @@ def policy_tensors(agent: Agent, features: Features) -> dict[str, Tensor]:
     return own | {f"features.{name}": x for name, x in tensors_of(features).items()}
 
 
+def acting_parts(
+    blueprint: Blueprint, features: FeatureSettings, device: torch.device
+) -> tuple[Agent, Features]:
+    """What holds a policy's tensors, yet to be filled."""
+    agent, phi = build_agent(blueprint), build_features(features, blueprint)
+    del agent.target
+    for module in (agent, phi):
+        module.requires_grad_(False).eval().to(device)
+    return agent, phi
+
+
+def saved_policy(
+    blueprint: Blueprint, features: FeatureSettings, state: State, run: int, device: torch.device
+) -> "DeepPolicy":
+    """`state` holds the `policy_tensors` of all the blueprint's seeds."""
+    runs = len(blueprint.seeds)
+    parts = acting_parts(replace(blueprint, seeds=(blueprint.seeds[run],)), features, device)
+    own = {name: x if runs == 1 else np.split(x, runs)[run] for name, x in state.items()}
+    fill(policy_tensors(*parts), own)
+    return DeepPolicy(*parts, blueprint.spec, device)
+
+
 class DeepPolicy(Policy):
-    def __init__(
-        self,
-        blueprint: Blueprint,
-        features: FeatureSettings,
-        state: State,
-        run: int,
-        device: torch.device,
-    ) -> None:
-        """`state` holds the `policy_tensors` of all the blueprint's seeds."""
-        runs, spec = len(blueprint.seeds), blueprint.spec
-        blueprint = replace(blueprint, seeds=(blueprint.seeds[run],))
-        self.agent, self._phi = build_agent(blueprint), build_features(features, blueprint)
-        del self.agent.target
-        own = {name: x if runs == 1 else np.split(x, runs)[run] for name, x in state.items()}
-        fill(policy_tensors(self.agent, self._phi), own)
+    def __init__(self, agent: Agent, phi: Features, spec: Spec, device: torch.device) -> None:
+        """It takes over one run's `acting_parts`."""
+        self.agent, self._phi = agent, phi
         self.agent.for_one_run()
-        self.weights = self.agent.weights[0].numpy().copy()
-        for module in (self.agent, self._phi):
-            module.requires_grad_(False).eval().to(device)
+        self.weights = self._array(self.agent.weights).copy()
         self._device, self.environment = device, spec
         self.obs_size, self.actions, self.has_psi = spec.obs_size, spec.actions, self.agent.has_psi
         if isinstance(spec.observation_space, spaces.Box):
@@ -93,12 +102,16 @@ class DeepPolicy(Policy):
         """Where w is a head's own task, that head's values stand in for every other's."""
         width = self.weights.shape[1]
         tasks = checked("w", self._vector(w), (width,), (len(q), width)).reshape(-1, width)
+        head = self.own_heads(tasks)[:, None, None]  # [batch or 1, 1, 1]
+        return np.where(head < 0, q, np.take_along_axis(q, head, 1))
+
+    def own_heads(self, tasks: Array) -> Array:
+        """[task] the head whose own task each of `tasks` [task, feature] is, or −1."""
         ours, heads = (
             x / np.abs(x).max(1, keepdims=True).clip(1e-30) for x in (tasks, self.weights)
         )
-        is_own = (np.abs(ours[:, None] - heads) < 1e-6).all(2)  # [batch or 1, head]
-        own = np.take_along_axis(q, is_own.argmax(1)[:, None, None], 1)
-        return np.where(is_own.any(1)[:, None, None], own, q)
+        is_own = (np.abs(ours[:, None] - heads) < 1e-6).all(2)
+        return np.where(is_own.any(1), is_own.argmax(1), -1)
 
     def _require_psi(self) -> None:
         if not self.has_psi:

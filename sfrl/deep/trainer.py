@@ -1,7 +1,7 @@
 """A deep agent's training: act, store, learn."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -21,6 +21,7 @@ from sfrl.deep.policy import DeepPolicy, policy_tensors
 from sfrl.deep.replay.storage import Transitions
 from sfrl.deep.scales import COLUMNS, Scales
 from sfrl.deep.settings import Execution
+from sfrl.deep.team import DeepTeam, Snapshots
 
 
 class DeepTrainer:
@@ -45,6 +46,7 @@ class DeepTrainer:
         self._act = wrap(compiled(self.agent.act, execution), execution, self.device)
         self.set_tasks()
         self.last_good = LastGood(partial(policy_tensors, self.agent, self.features), runs)
+        self._snapshots = Snapshots(plan, self.device)
 
     @property
     def step(self) -> int:
@@ -195,8 +197,13 @@ class DeepTrainer:
 
     def policy(self, run: int = 0) -> DeepPolicy:
         """A copy of one run's policy as it stands."""
-        plan = self.plan
-        return DeepPolicy(plan.blueprint, plan.features, self.policy_state(), run, self.device)
+        return self._snapshots.policy(self.last_good.tensors(self._unsound()), run)
+
+    def teams(self, together: bool) -> Iterator[DeepTeam]:
+        """Every run's policy: `together` where they can be, and else one at a time."""
+        tensors, runs = self.last_good.tensors(self._unsound()), len(self.plan.seeds)
+        size = runs if together and self._snapshots.are_alike else 1
+        return (self._snapshots.team(tensors, range(x, x + size)) for x in range(0, runs, size))
 
     def policy_state(self) -> State:
         return self.last_good.policy(self._unsound())

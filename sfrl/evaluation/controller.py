@@ -11,18 +11,18 @@ class PolicyController:
     """Plays one task of `weights` [group, feature] per group: by GPI, or by one of `heads` each."""
 
     def __init__(self, policy: Policy, weights: Array, heads: Array | None = None) -> None:
-        self._policy, self._weights, self._heads = policy, weights.astype(np.float32), heads
+        self._policy, self.weights, self.heads = policy, weights.astype(np.float32), heads
         self._followed: Array | None = None
 
     def __call__(self, env: BatchEnv, obs: Array, groups: Array) -> Array:
-        q = self._q(obs, self._weights[groups])
+        q = self._q(obs, self.weights[groups])
         if self._followed is None:
-            self._followed = np.zeros((len(self._weights), q.shape[1]))
-        if self._heads is None:
-            actions = self._policy.choose(q, self._weights[groups])
+            self._followed = np.zeros((len(self.weights), q.shape[1]))
+        if self.heads is None:
+            actions = self._policy.choose(q, self.weights[groups])
             heads = q[np.arange(len(q)), :, actions].argmax(1)
         else:
-            heads = self._heads[groups]
+            heads = self.heads[groups]
             actions = q[np.arange(len(q)), heads].argmax(1)
         np.add.at(self._followed, (groups, heads), 1)
         return actions
@@ -31,7 +31,7 @@ class PolicyController:
         """[batch, policy, action]. A head plays alone even if it is not on offer to GPI."""
         policy = self._policy
         q = policy.q(obs, w)
-        if self._heads is not None and policy.has_psi and q.shape[1] != len(policy.weights):
+        if self.heads is not None and policy.has_psi and q.shape[1] != len(policy.weights):
             q = np.vecdot(policy.psi(obs), w[:, None, None])
         return q
 
@@ -45,8 +45,8 @@ class PolicyController:
         """[group] the discounted return that it expects from `starts` [group, episode, obs]."""
         values = []
         for obs in starts.transpose(1, 0, 2):
-            q = self._q(obs, self._weights)
-            if self._heads is not None:
-                q = np.take_along_axis(q, self._heads[:, None, None], 1)
+            q = self._q(obs, self.weights)
+            if self.heads is not None:
+                q = np.take_along_axis(q, self.heads[:, None, None], 1)
             values.append(q.max((1, 2)))
         return np.asarray(np.mean(values, axis=0, dtype=float))

@@ -16,6 +16,7 @@ from sfrl.evaluation.controller import PolicyController
 from sfrl.evaluation.results import UTILITY, Results
 from sfrl.evaluation.rollout import Arena, Rollout, Samples
 from sfrl.evaluation.settings import EvalSettings
+from sfrl.evaluation.team import Team, play_together
 from sfrl.policy import Policy
 from sfrl.tasks.library import reward_distances
 from sfrl.tasks.lists import Tasks
@@ -23,6 +24,8 @@ from sfrl.tasks.loading import load_tasks
 
 MAX_SOURCES = 32
 """With more heads than this, only those nearest to some task are played alone."""
+TEAM_BYTES = 2**29
+"""Runs are evaluated together only within this much memory."""
 UTILITY_STEPS = 50_000
 """The drawn weights get more than one episode each only as far as these steps allow."""
 
@@ -71,16 +74,37 @@ class Evaluator:
 
     def require_memory(self, psi_size: int) -> None:
         """Refuse at once an evaluation that would fail, given the values in one observation's ψ."""
+        remedy = "eval.episodes, eval.steps or the number of tasks"
+        machine.require_memory(self._memory(psi_size), machine.free_memory(), "main", remedy)
+
+    def has_room_for(self, runs: int, psi_size: int) -> bool:
+        """Whether all their episodes can be played at once."""
+        copies = runs * len(self.tasks) * self.arena.episodes
+        return copies <= self.arena.stage.capacity and runs * self._memory(psi_size) <= TEAM_BYTES
+
+    def _memory(self, psi_size: int) -> int:
         spec, tasks, arena = self.arena.env.spec(), len(self.tasks), self.arena
         psi_size *= 1 + len(self._candidates)
         per_copy = 2048 + 12 * psi_size + 32 * len(spec.feature_names)
         per_episode = 16 * len(spec.feature_names) + 4 * spec.obs_size
         needed = min(tasks * arena.episodes, arena.stage.capacity) * per_copy
-        needed += tasks * (arena.episodes * per_episode + 8 * arena.steps * spec.obs_size)
-        remedy = "eval.episodes, eval.steps or the number of tasks"
-        machine.require_memory(needed, machine.free_memory(), "main", remedy)
+        return needed + tasks * (arena.episodes * per_episode + 8 * arena.steps * spec.obs_size)
 
-    def evaluate(self, policy: Policy, explain: bool = False, final: bool = False) -> Outcome:
+    def evaluate_team(self, team: Team, final: bool = False) -> list[Outcome]:
+        """What `evaluate` gives for each member."""
+        if self._candidates or not self.tasks:
+            return [self.evaluate(policy, final=final) for policy in team.members]
+        controllers = [self.controller(x, self.weights(x)[0]) for x in team.members]
+        played = zip(team.members, play_together(self.arena, team, controllers), strict=True)
+        return [self.evaluate(policy, final=final, played=rollout) for policy, rollout in played]
+
+    def evaluate(
+        self,
+        policy: Policy,
+        explain: bool = False,
+        final: bool = False,
+        played: Rollout | None = None,
+    ) -> Outcome:
         """With `explain`, also find out where GPI's result comes from.
 
         A `final` evaluation adds what is too slow for every one: utility, and each task's optimum.
@@ -92,7 +116,7 @@ class Evaluator:
             return Outcome(empty | overall, {split: [] for split in self.splits})
         weights, r2 = self.weights(policy)
         controller = self.controller(policy, weights)
-        rollout = self.arena.play(len(self.tasks), controller)
+        rollout = played or self.arena.play(len(self.tasks), controller)
         returns = np.vecdot(rollout.total, self.tasks.weights)
         measures = {
             "return": returns,

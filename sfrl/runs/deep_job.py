@@ -1,6 +1,6 @@
 """A deep agent as a job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,11 +15,11 @@ from sfrl.deep.devices import free_gpu_memory, resolve_device
 from sfrl.deep.execution import check_execution
 from sfrl.deep.growth import inherit
 from sfrl.deep.plan import Plan
-from sfrl.deep.policy import DeepPolicy
+from sfrl.deep.policy import saved_policy
 from sfrl.deep.settings import DeepSettings
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.evaluation.evaluator import Outcome
-from sfrl.evaluation.results import Row
+from sfrl.evaluation.results import Results, Row
 from sfrl.policy import Policy
 from sfrl.runs import library
 from sfrl.runs.config import Config
@@ -65,9 +65,8 @@ class DeepJob(Job):
         self.device = str(self._device)
         check_execution(config.execution, self._device)
         self._require_memory()
-        self.evaluator.require_memory(
-            config.agent.networks(len(self._plan.tasks)) * sum(self._plan.layer_sizes)
-        )
+        self._psi_size = config.agent.networks(len(self._plan.tasks)) * sum(self._plan.layer_sizes)
+        self.evaluator.require_memory(self._psi_size)
         if config.agent.torso or config.agent.subclass:
             build_agent(self._plan.blueprint)  # a user's class is refused before any file is made
 
@@ -106,19 +105,22 @@ class DeepJob(Job):
         blueprint = Blueprint(
             config.agent, config.returns, known, config.seeds, *sizes, config.env.goals
         )
-        policy = DeepPolicy(blueprint, config.features, state, run, resolve_device(device))
+        policy = saved_policy(blueprint, config.features, state, run, resolve_device(device))
         policy.environment = spec or config.env
         return policy
 
     def state(self) -> State:
         return self.trainer.state(copy_replay=False)
 
-    def evaluate(self, run: int) -> Outcome:
+    def evaluate(self) -> Iterator[Outcome]:
+        runs, (done, total) = self.config.runs, self.work()
         if not self.config.env.can_be_played:
             unknown = {split: [None] * len(tasks) for split, tasks in self.splits.items()}
-            return Outcome({split: {"return": x, "score": x} for split, x in unknown.items()}, {})
-        done, total = self.work()
-        return self.evaluator.evaluate(self.trainer.policy(run), final=done == total)
+            results: Results = {split: {"return": x, "score": x} for split, x in unknown.items()}
+            yield from [Outcome(results, {})] * runs
+            return
+        for team in self.trainer.teams(self.evaluator.has_room_for(runs, self._psi_size)):
+            yield from self.evaluator.evaluate_team(team, final=done == total)
 
     def notes(self, run: int) -> list[str]:
         return self.trainer.notes(run)

@@ -1,7 +1,7 @@
 """What the training loop needs of each kind of agent, beyond its `Trainer`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -62,8 +62,8 @@ class Job(ABC):
         """From the `policy/` part of a trainer's state, and the spec if the run recorded one."""
 
     @abstractmethod
-    def evaluate(self, run: int) -> Outcome:
-        """One run's results as it stands."""
+    def evaluate(self) -> Iterator[Outcome]:
+        """Each run's results as it stands, worked out when they are asked for."""
 
     @abstractmethod
     def divergence_message(self) -> str:

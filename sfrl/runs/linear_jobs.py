@@ -1,6 +1,6 @@
 """The four-room agents and the trace studies as jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -69,7 +69,10 @@ class TransferJob(Job):
             raise SfrlError(f"device={device} has no effect with agent=linear")
         return LinearPolicy(cast(TransferSettings, config.agent), state, run)
 
-    def evaluate(self, run: int) -> Outcome:
+    def evaluate(self) -> Iterator[Outcome]:
+        return map(self._outcome, range(self.config.runs))
+
+    def _outcome(self, run: int) -> Outcome:
         """Only at the end: with hundreds of heads, a rollout costs as much as many tasks."""
         trainer = self.trainer
         if trainer.step < self.steps and not trainer.diverged.all():
@@ -132,7 +135,10 @@ class StudyJob(Job):
     ) -> Policy:
         raise SfrlError("a trace study compares settings, and has no policy: use sfrl-report")
 
-    def evaluate(self, run: int) -> Outcome:
+    def evaluate(self) -> Iterator[Outcome]:
+        return map(self._outcome, range(self.config.runs))
+
+    def _outcome(self, run: int) -> Outcome:
         if not self.trainer.step:
             return Outcome({}, {})
         grid = self.trainer.performance()[run]

@@ -75,11 +75,11 @@ class Loop:
         return step >= self._next_mark() or (finished and step > self.rows[-1]["step"])
 
     def _evaluate(self) -> list[Outcome]:
-        outcomes = []
-        for run in range(self._job.config.runs):
+        outcomes, due = [], self._job.evaluate()
+        for _ in range(self._job.config.runs):
             self._pause()
             with self._signals.answered_at_once(self._pause):
-                outcomes.append(self._job.evaluate(run))
+                outcomes.append(next(due))
         return outcomes
 
     def _record(self) -> list[Row]:

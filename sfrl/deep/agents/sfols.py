@@ -72,7 +72,7 @@ class Sfols(Sfdqn):
 
     def for_one_run(self) -> None:
         self._offered = self.in_use[0].nonzero()[:, 0].tolist()
-        self.weights = self.weights[:, self._offered]
+        self.weights = self.weights[:, self.in_use[0]]
 
     def notes(self, run: int) -> list[str]:
         heads, gain = int(self.in_use[run].sum()), float(self.gain_left[run])
