@@ -1,4 +1,4 @@
-"""Runs the `cuda` tests and the GPU benchmarks, and prints one table."""
+"""Runs the `cuda` tests, then times whole training processes on the GPU, and prints one table."""
 
 import argparse
 import subprocess
@@ -7,48 +7,42 @@ import tempfile
 
 import numpy as np
 import torch
-from common import ROOT, advance, median_rates, show, train, trainer_of
+from common import ROOT, show, train
 
-SEEDS, PAPER_STEPS = 30, 800_000
+from sfrl import SfrlError
+from sfrl.deep.devices import resolve_device
 
-
-def paper_rate(device, execution, runs):
-    trainer = trainer_of(
-        "experiment=reacher_sfdqn_paper",
-        f"runs={runs}",
-        f"device={device}",
-        f"execution={execution}",
-    )
-    advance(trainer, 20)  # capture
-    return lambda: 500 / advance(trainer, 500)
+EXPERIMENTS = ("reacher_sfdqn", "reacher_sfdqn_paper")
+HEADINGS = ["experiment", "execution", "whole process, min", "training, min", "held-out score"]
 
 
-def default_job(device, execution, runs):
+def measure(experiment, execution, *overrides):
+    """From the start of Python to its exit: with evaluation, checkpoints and figures."""
     with tempfile.TemporaryDirectory() as folder:
-        summary, _ = train(folder, f"runs={runs}", f"device={device}", f"execution={execution}")
-    score = np.mean([run["held_out"]["score"] for run in summary["runs"]])
-    return summary["train_seconds"], float(score)
-
-
-def measure(device, executions, runs):
-    rates = median_rates({name: paper_rate(device, name, runs) for name in executions}, rounds=3)
-    return [
-        [name, PAPER_STEPS / rate / 60, rate / rates["eager"], *default_job(device, name, runs)]
-        for name, rate in rates.items()
-    ]
+        summary, seconds = train(
+            folder, f"experiment={experiment}", f"execution={execution}", *overrides
+        )
+    score = float(np.mean([run["held_out"]["score"] for run in summary["runs"]]))
+    return [experiment, execution, seconds / 60, summary["train_seconds"] / 60, score]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=SEEDS)
-    runs = parser.parse_args().runs
-    if not torch.cuda.is_available():
-        sys.exit("error: torch sees no CUDA GPU, so there is nothing to check")
+    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--execution", action="append", help="by default cuda_graph and eager")
+    parser.add_argument("overrides", nargs="*", help="such as steps=80000")
+    asked = parser.parse_args()
+    try:
+        device = resolve_device("cuda")
+    except SfrlError as error:
+        sys.exit(f"error: {error}")
     tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "cuda"], cwd=ROOT)
-    show(
-        f"{torch.cuda.get_device_name()}, {runs} seeds: cuda tests "
-        + ("FAILED" if tests.returncode else "passed"),
-        ["execution", "paper recipe, projected min", "× eager", "default, s", "held-out score"],
-        measure("cuda", ["eager", "cuda_graph"], runs),
-    )
+    rows = [
+        measure(experiment, execution, f"runs={asked.runs}", "device=cuda", *asked.overrides)
+        for execution in asked.execution or ("cuda_graph", "eager")
+        for experiment in EXPERIMENTS
+    ]
+    verdict = "FAILED" if tests.returncode else "passed"
+    title = f"{torch.cuda.get_device_name(device)}, {asked.runs} seeds: cuda tests {verdict}"
+    show(title, HEADINGS, rows)
     sys.exit(tests.returncode)
