@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import Array, State
+from sfrl.deep.devices import upload
 
 COLUMNS = ("obs", "features", "discount")
 BLOCK_VALUES = 2**22
@@ -71,8 +72,11 @@ class Scales:
             return None
         self._allowed_range[runs] = GROWTH_OF_RANGE * spread[runs]
         with np.errstate(all="ignore"):  # a run that has diverged may hold anything
-            mean, gain, offset, scale = (torch.tensor(x).float().to(device) for x in self._scales())
-        return Rescaling(mean, gain, offset, scale, torch.from_numpy(runs).to(device), not is_first)
+            arrays = [x.astype(np.float32) for x in self._scales()]
+        mean, gain, offset, scale, moved = (
+            upload(torch.tensor(x), device) for x in (*arrays, runs)
+        )
+        return Rescaling(mean, gain, offset, scale, moved, not is_first)
 
     def _scales(self) -> tuple[Array, Array, Array, Array]:
         obs, phi, phi_ending, ending = np.split(self._sum / self._count, self._columns, 1)

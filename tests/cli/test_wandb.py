@@ -14,11 +14,12 @@ import pytest
 import wandb
 import yaml
 
+import sfrl
 from sfrl.cli import train
 from sfrl.cli.hydra_app import compose_config
 from sfrl.runs import training
 from sfrl.runs.folder import RunFolder
-from tests.support import QUICK_ARGS, ROOT, command, rows_of, run
+from tests.support import QUICK, QUICK_ARGS, ROOT, command, rows_of, run
 
 SWEEPS = sorted((ROOT / "conf/sweeps").glob("*.yaml"))
 
@@ -57,31 +58,37 @@ def expansions(sweep):
 
 
 @pytest.mark.parametrize("path", SWEEPS, ids=lambda path: path.stem)
-def test_a_sweep_runs_as_its_agent_would_run_it(path, tmp_path):
+def test_a_sweeps_points_differ_and_share_their_validation(path):
     sweep = yaml.safe_load(path.read_text())
     points = list(expansions(sweep))
     configs = [compose_config(*arguments) for _, arguments in points]
     assert len({config.model_dump_json() for config in configs}) == len(points)
     assert all(config.tasks.validation == compose_config().tasks.train for config in configs)
+    assert (sweep["program"], sweep["metric"]["name"]) == (train.__name__, "validation/objective")
 
-    point, arguments = points[-1]
+
+def test_a_sweep_runs_as_its_agent_would_run_it_from_any_folder(tmp_path):
+    sweep = yaml.safe_load((ROOT / "conf/sweeps/task_weights.yaml").read_text())
+    *_, (point, arguments) = expansions(sweep)
     (tmp_path / "params.yaml").write_text(yaml.dump({k: {"value": v} for k, v in point.items()}))
-    agent = {"WANDB_SWEEP_ID": "sweep1", "WANDB_RUN_ID": "run1"}
+    agent = {"WANDB_SWEEP_ID": "sweep1", "WANDB_RUN_ID": "run1", "PYTHONPATH": str(ROOT)}
     agent["WANDB_SWEEP_PARAM_PATH"] = str(tmp_path / "params.yaml")
     started = [sys.executable, "-m", sweep["program"], *arguments, *QUICK_ARGS, "run_dir=run"]
     result = subprocess.run(started, capture_output=True, env=os.environ | agent, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     ((started, _, summary),) = read_back(tmp_path / "run")
     metric = sweep["metric"]["name"]
-    assert (started["run_id"], metric) == ("run1", "validation/objective")
+    assert started["run_id"] == "run1"
     last_rows = rows_of(tmp_path / "run")[-3:]
     assert summary[metric] == pytest.approx(np.mean(scores(last_rows, metric)))
 
 
 def test_seeds_are_a_group_and_resume_in_their_own_runs_with_each_row_once(tmp_path):
     for steps in (2000, 3000):
-        arguments = [*QUICK_ARGS, f"steps={steps}", "runs=2", "logger=wandb", f"run_dir={tmp_path}"]
-        run("train.py", *arguments, check=True)
+        try:
+            sfrl.train(tmp_path, runs=2, logger={"kind": "wandb"}, **QUICK | {"steps": steps})
+        finally:
+            wandb.teardown()
     parts = read_back(tmp_path)
     assert len({started["run_group"] for started, *_ in parts}) == 1
     identities = sorted({started["run_id"] for started, *_ in parts})

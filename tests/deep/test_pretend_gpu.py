@@ -9,6 +9,7 @@ from sfrl import SfrlError
 from sfrl.core import machine
 from sfrl.deep import devices, execution
 from sfrl.deep.agents.sfdqn import Sfdqn
+from sfrl.deep.trainer import DeepTrainer
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.runs.deep_job import DeepJob
 from tests.pretend_gpu import DEVICE, JIT_KERNELS, PretendGpu
@@ -32,6 +33,7 @@ CASES = {
     "usfa": {"agent": {"kind": "usfa", "gpi": True, **ANY_ENVIRONMENT}, "returns": FADING},
     "sfols": {"agent": {"kind": "sfols", "max_heads": 6, "rounds": 2}},
     "learned": {"features": {"kind": "learned", "width": 6, "updates": 2, "hidden": [8]}},
+    "pixels": {"env": {"kind": "reacher", "pixels": 16}},
 }
 """Arguments of `sfrl.train`."""
 OUTER_PRODUCTS = {
@@ -62,12 +64,22 @@ def outcome(folder, case, device, execution="eager", stops=(20, 32)):
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_a_gpu_gives_the_cpus_results_through_training_resume_and_load(case, tmp_path):
+def test_a_gpu_gives_the_cpus_results_with_one_sync_a_step(case, tmp_path, monkeypatch):
+    def counted(trainer):
+        before = gpu.counts["syncs"]
+        step(trainer)
+        if trainer.step > trainer.plan.warmup:
+            syncs.append(gpu.counts["syncs"] - before)
+
     expected = outcome(tmp_path / "cpu", case, "cpu", stops=[32])
+    step = DeepTrainer._step
+    monkeypatch.setattr(DeepTrainer, "_step", counted)
     for name in ("eager", "cuda_graph"):
+        syncs = []
         with PretendGpu() as gpu:
             assert_same_state(outcome(tmp_path / name, case, "cuda", name), expected)
         assert gpu.counts["kernels"]
+        assert np.median(syncs) == 1 or "features" in case  # a fit or a review takes more
         assert bool(gpu.counts["graph launches"]) == (name == "cuda_graph")
 
 
