@@ -55,7 +55,8 @@ def upload(tensor: Tensor, device: torch.device) -> Tensor:
 def free_gpu_memory(device: torch.device) -> int:
     """Bytes, with those that an earlier job of this process has left in torch's cache."""
     gc.collect()
-    torch.cuda.empty_cache()
+    with torch.cuda.device(device):
+        torch.cuda.empty_cache()
     return torch.cuda.mem_get_info(device)[0]
 
 
@@ -71,6 +72,8 @@ def _gpus() -> int:
 def _working_gpu(index: int | None) -> torch.device:
     try:
         device = torch.device("cuda", _own_gpu() if index is None else index)
+        if machine.GPU_CLAIMS in os.environ:  # or calls that name no GPU would open the first
+            torch.cuda.set_device(device)
         torch.ones(1, device=device).item()  # a card that is too old fails only at its first kernel
     except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
         reason = str(error).splitlines()[0].split(". ")[0]

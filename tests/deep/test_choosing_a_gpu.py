@@ -74,7 +74,9 @@ def test_a_sweeps_worker_keeps_the_first_gpu_that_is_free(
     gpus(3)
     monkeypatch.setenv(machine.GPU_CLAIMS, str(tmp_path))
     claims = [FileLock(tmp_path / str(number)).acquire() for number in others]
-    assert devices.resolve_device("auto").index == index
+    current = []
+    monkeypatch.setattr(torch.cuda, "set_device", current.append)
+    assert [devices.resolve_device("auto")] == current == [torch.device("cuda", index)]
     for claim in claims:
         claim.lock.release()
     assert [devices.resolve_device(name).index for name in ("cuda", "cuda:2")] == [index, 2]

@@ -127,7 +127,8 @@ class Replay:
             if self._arrays:
                 self._arrays[name][time] = values[name]
             else:
-                column[time] = torch.tensor(values[name], dtype=column.dtype).to(self.device)
+                # With no second copy on either side, which might not fit.
+                column[time].copy_(torch.from_numpy(np.require(values[name], None, "CW")))
 
     def state(self, copy: bool = True) -> State:
         """Without `copy`, the arrays change as soon as the next step is added."""
