@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from sfrl.core import gpi, spaces
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit, fit_weights
+from sfrl.core.gpi import Offer
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.envs.base import EnvSettings
@@ -63,6 +63,7 @@ class Policy(ABC):
     obs_shape: tuple[int, ...] | None = None
     """An observation's own shape, which is taken as well as the flat one."""
     actions: int
+    joints: tuple[int, ...] = ()
     has_psi = True
     learned_features = False
     ridge = 0.0
@@ -100,9 +101,14 @@ class Policy(ABC):
         """The GPI rule: actions [batch] from every head's values [batch, head, action] for w."""
         return gpi.improve(q)[0]
 
+    def on_offer(self, q: Array) -> Offer:
+        """What GPI chooses among, given every head's values [batch, head, action]."""
+        return Offer(q)
+
     def act(self, obs: ArrayLike, w: Task) -> Array:
-        """The numbers [batch] of the greedy actions for the task w."""
-        return self.choose(self.q(obs, w), w)
+        """The numbers [batch], or [batch, joint], of the greedy actions for the task w."""
+        offer = self.on_offer(self.q(obs, w))
+        return offer.take(self.choose(offer.q, w))
 
     def predict(self, obs: Any, w: Task) -> Any:
         """One observation as the environment gives it, to the action that its `step` takes."""
@@ -112,7 +118,7 @@ class Policy(ABC):
         except (TypeError, ValueError, IndexError, KeyError) as error:
             raise SfrlError(f"obs is not one observation of {space}: {error!r}") from None
         (action,) = self.act(flat, w)
-        return deepcopy(self.spec.action_table[action])
+        return self.spec.action_table[action]
 
     def with_candidates(self, tasks: Sequence[Task] | Array, own: bool = True) -> "Policy":
         """A copy that acts by GPI over the policies of `tasks` and, if `own`, over w's own."""
@@ -125,9 +131,10 @@ class Policy(ABC):
     def features(self, obs: ArrayLike, action: ArrayLike, next_obs: ArrayLike) -> Array:
         """The learned φ̃ [batch, feature] of transitions."""
         batch = self._batch("obs", obs)
-        actions = checked("action", action, (len(batch),))
-        if not np.isin(actions, np.arange(self.actions)).all():
-            raise SfrlError(f"action must hold whole numbers from 0 to {self.actions - 1}")
+        choices = np.array(self.joints or self.actions)
+        actions = checked("action", action, (len(batch), *choices.shape))
+        if not ((actions % 1 == 0) & (actions >= 0) & (actions < choices)).all():
+            raise SfrlError(f"action must hold whole numbers from 0 to {choices - 1}")
         following = checked("next_obs", self._batch("next_obs", next_obs), batch.shape)
         return self._features(batch, actions.astype(np.int64), following)
 

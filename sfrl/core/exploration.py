@@ -11,7 +11,7 @@ SCOUTS_REACH = 3
 """How many times longer than other copies a scout may hold an action."""
 
 
-def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int) -> Array:
+def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int | Array) -> Array:
     """Replace `greedy` actions by random ones where `uniform` ~ U[0, 1) is below ε."""
     if epsilon == 0:
         return greedy
@@ -22,23 +22,34 @@ def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int) 
 class Explorer:
     """ε-greedy, where a random action is held for up to `hold` steps (Dabney et al.'s εz-greedy).
 
-    Held actions cross distances that a random walk would take the square of the time for.
+    Held actions cross distances that a random walk would take the square of the time for. Where
+    actions have joints, each joint explores by itself.
     """
 
     def __init__(
-        self, seeds: Sequence[int], purpose: str, envs: int, actions: int, hold: int
+        self, seeds: Sequence[int], purpose: str, envs: int, choices: Array, hold: int
     ) -> None:
-        self._noise, self._lengths = (Uniforms(seeds, purpose + x, envs) for x in ("", " hold"))
-        self._actions, self._hold = actions, hold
-        self._held, self._steps_left = np.zeros((2, len(seeds), envs), np.int64)
+        shape = envs, *np.shape(choices)
+        self._noise, self._lengths = (Uniforms(seeds, purpose + x, *shape) for x in ("", " hold"))
+        self._actions, self._hold = choices, hold
+        self._held, self._steps_left = np.zeros((2, len(seeds), *shape), np.int64)
 
     def choose(
         self, time: int, greedy: Array, follows: Array, epsilon: float, scouts: float
     ) -> tuple[Array, Array]:
-        """Actions [run, env], and the chance that each had. A hold lasts while steps `follow`.
+        """Actions [run, env, *action_shape], and the chance [run, env] that each had.
 
-        The share `scouts` of the copies plays only random actions, and holds them for longer.
+        A hold lasts while steps `follow`. The share `scouts` of the copies plays only random
+        actions, and holds them for longer.
         """
+        if greedy.ndim == 2:
+            return self._each(time, greedy, follows, epsilon, scouts)
+        action, probability = self._each(time, greedy, follows[..., None], epsilon, scouts)
+        return action, probability.prod(2)
+
+    def _each(
+        self, time: int, greedy: Array, follows: Array, epsilon: float, scouts: float
+    ) -> tuple[Array, Array]:
         noise = self._noise[time]
         action = epsilon_greedy(greedy, noise, epsilon, self._actions)
         probability = np.where(action == greedy, 1 - epsilon, 0) + epsilon / self._actions

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
 
 from sfrl.core.state import Array
 
@@ -10,6 +12,19 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Values = TypeVar("Values", Array, "Tensor")
+
+
+class Offer(NamedTuple):
+    """The actions that GPI chooses among, and every policy's value for each."""
+
+    q: Array  # [batch, policy, candidate]
+    candidates: Array | None = None  # [batch, candidate, joint]; by default, all actions in order
+
+    def take(self, chosen: Array) -> Array:
+        """The actions [batch, *action_shape] of the `chosen` [batch] candidates."""
+        return (
+            chosen if self.candidates is None else self.candidates[np.arange(len(chosen)), chosen]
+        )
 
 
 def q_values(psi: Values, w: Values) -> Values:

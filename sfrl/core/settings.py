@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -28,6 +28,15 @@ class Settings(BaseModel):
     """Immutable settings that refuse unknown keys, NaN and infinity when they are built."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    unrecorded: ClassVar[dict[str, Any]] = {}
+    """What runs did before they recorded a setting, where that is not its default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_runs_did(cls, values: Any) -> Any:
+        is_saved = READING_SAVED.get() and isinstance(values, dict)
+        return cls.unrecorded | values if is_saved else values
 
     def refuse_changes(self, names: Sequence[str], reason: str) -> None:
         """For validators: these settings have no effect here, so must keep their defaults."""

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from sfrl.core import spaces
-from sfrl.core.actions import action_table
+from sfrl.core.actions import ActionTable
 from sfrl.core.images import Layout, as_image, leaves
 from sfrl.core.spaces import Space
 from sfrl.core.state import Array
@@ -21,22 +21,20 @@ class Spec:
     obs_low: Array  # [obs], -inf where unbounded
     obs_high: Array  # [obs]
     actions: int
+    """The length of ψ's action axis: every action, or every choice of each joint in turn."""
     feature_names: tuple[str, ...]
 
     own_observations: Space | None = None
     """The environment's own space, if that is not the flat Box."""
-    own_actions: Space | None = None
-    """The environment's own space, if that is not the actions' numbers."""
-    action_grid: int = 3
-    """Values per dimension, if that space is a Box."""
+    own_actions: ActionTable | None = None
+    """The environment's own actions, if they are not the actions' numbers."""
 
     @classmethod
     def of_spaces(
-        cls, observations: Space, actions: Space, grid: int, feature_names: tuple[str, ...]
+        cls, observations: Space, actions: ActionTable, feature_names: tuple[str, ...]
     ) -> Self:
         low, high = spaces.flat_bounds(observations)
-        count = len(action_table(actions, grid))
-        return cls(low, high, count, feature_names, observations, actions, grid)
+        return cls(low, high, actions.outputs, feature_names, observations, actions)
 
     @property
     def obs_size(self) -> int:
@@ -62,25 +60,40 @@ class Spec:
     def observation_space(self) -> Space:
         return self.flat_space if self.own_observations is None else self.own_observations
 
-    @cached_property
+    @property
     def action_space(self) -> Space:
-        return gym_spaces.Discrete(self.actions) if self.own_actions is None else self.own_actions
+        return self.action_table.space
+
+    @property
+    def joints(self) -> tuple[int, ...]:
+        """Each joint's number of choices. It is empty where actions are numbered whole."""
+        return self.own_actions.joints if self.own_actions else ()
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        return (len(self.joints),) if self.joints else ()
 
     @cached_property
-    def action_table(self) -> list[Any]:
+    def choices(self) -> Array:
+        """[*action_shape] how many values each number in an action takes."""
+        return np.array(self.joints or self.actions)
+
+    @cached_property
+    def action_table(self) -> ActionTable:
         """What the environment's `step` takes for each action number."""
-        return action_table(self.action_space, self.action_grid)
+        return self.own_actions or ActionTable(gym_spaces.Discrete(self.actions))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "observations": spaces.to_json(self.observation_space),
             "actions": spaces.to_json(self.action_space),
-            "action_grid": self.action_grid,
+            "action_grid": self.action_table.grid,
+            "per_joint": self.action_table.per_joint,
             "feature_names": list(self.feature_names),
         }
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
         observations, actions = (spaces.from_json(record[k]) for k in ("observations", "actions"))
-        names = tuple(record["feature_names"])
-        return cls.of_spaces(observations, actions, record["action_grid"], names)
+        table = ActionTable(actions, record["action_grid"], record.get("per_joint", False))
+        return cls.of_spaces(observations, table, tuple(record["feature_names"]))

@@ -27,10 +27,10 @@ class Collector:
         self._observe(obs, ended=~self._follows)
 
     def play(self, greedy: Array, epsilon: float, scouts: float) -> Transitions:
-        """Step every copy, ε-greedily about `greedy` [run, env]. Arrays are [run, env, ...]."""
+        """Step every copy, ε-greedily about `greedy`. Arrays are [run, env, ...]."""
         shape, time = self._shape, self.step // self._shape[1]
         action, probability = self._explorer.choose(time, greedy, self._follows, epsilon, scouts)
-        step = self.env.step(action.ravel())
+        step = self.env.step(action.reshape(-1, *action.shape[2:]))
         transitions = {
             "obs": self.obs,
             "action": action,

@@ -57,7 +57,7 @@ def _sampler(plan: Plan, replay: Replay) -> Sampler:
 def _collector(plan: Plan) -> Collector:
     # A grown library must not repeat the episodes and noise that it came with.
     env = plan.env.build(spawn_seeds(plan.seeds, f"env {plan.stored_steps}", plan.agent.envs))
-    sizes = plan.agent.envs, plan.spec.actions, plan.agent.hold
+    sizes = plan.agent.envs, plan.spec.choices, plan.agent.hold
     explorer = Explorer(plan.seeds, f"explore {plan.stored_steps}", *sizes)
     return Collector(env, _schedule(plan), explorer, plan.gamma, len(plan.seeds))
 

@@ -135,7 +135,8 @@ class Plan:
 
     @property
     def columns(self) -> dict[str, Column]:
-        return transition_columns(self.layout.vector_size, self.width, self.features.from_rewards)
+        columns = transition_columns(self.layout.vector_size, self.width, self.features.from_rewards)
+        return columns | {"action": columns["action"]._replace(shape=self.spec.action_shape)}
 
     @property
     def replay_length(self) -> int:

@@ -11,7 +11,9 @@ from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.spec import Spec
+from sfrl.core.gpi import Offer
 from sfrl.core.state import Array, State
+from sfrl.deep.actions import PerJoint
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
 from sfrl.deep.features.settings import FeatureSettings
@@ -57,7 +59,7 @@ class DeepPolicy(Policy):
         self.agent, self._phi = agent, phi
         self.agent.for_one_run()
         self.weights = self._array(self.agent.weights).copy()
-        self._device, self.environment = device, spec
+        self._device, self.environment, self.joints = device, spec, spec.joints
         self.obs_size, self.actions, self.has_psi = spec.obs_size, spec.actions, self.agent.has_psi
         if isinstance(spec.observation_space, spaces.Box):
             self.obs_shape = spec.observation_space.shape
@@ -75,6 +77,12 @@ class DeepPolicy(Policy):
     def module(self) -> nn.Module:
         self._require_psi()
         return PsiModule(deepcopy(self.agent))
+
+    @torch.inference_mode()
+    def on_offer(self, q: Array) -> Offer:
+        if not isinstance(actions := self.agent.actions, PerJoint):
+            return Offer(q)
+        return Offer(*map(self._array, actions.candidates(self._tensor(q))))
 
     @torch.inference_mode()
     def choose(self, q: Array, w: Task) -> Array:

@@ -11,7 +11,6 @@ from sfrl.core.images import Layout
 from sfrl.core.settings import (
     MAX_REPLAY,
     MAX_TASKS,
-    READING_SAVED,
     AgentSettings,
     Count,
     Fraction,
@@ -50,7 +49,6 @@ class DeepSettings(AgentSettings):
     default_hidden: ClassVar[tuple[int, ...]] = (128, 128)
     default_hidden_after_torso: ClassVar[tuple[int, ...]] = ()
     unrecorded: ClassVar[dict[str, Any]] = {"convolutions": ()}
-    """What runs did before they recorded a setting, where that is not its default."""
 
     subclass: ClassName = None
     """A subclass of the agent, built as `Class(blueprint, **subclass_kwargs)`."""
@@ -184,7 +182,6 @@ class DeepSettings(AgentSettings):
     def _fill_in(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
-        values = (cls.unrecorded if READING_SAVED.get() else {}) | values
         default = cls.default_hidden_after_torso if values.get("torso") else cls.default_hidden
         return values | {"hidden": default} if values.get("hidden") is None else values
 

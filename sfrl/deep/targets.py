@@ -4,7 +4,7 @@ from torch import Tensor
 
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.returns import multi_step_returns
-from sfrl.deep.networks.heads import of_action
+from sfrl.deep.actions import WholeActions
 from sfrl.deep.replay.batch import Batch
 
 FADING_SHARE = 0.8
@@ -16,6 +16,7 @@ def td_target(
     features: Tensor,
     next_psi: Tensor,
     next_greedy: Tensor,
+    actions: WholeActions,
     returns: ReturnSettings,
     epsilon: float,
     progress: Tensor,
@@ -26,24 +27,24 @@ def td_target(
         window: the `returns.n` steps from each sample, as columns [run, time, batch].
         features: [run, time, batch, feature] φ_t.
         next_psi: [run, time, batch, head, action, feature] the target network's ψ(s_{t+1}).
-        next_greedy: [run, time, batch, head] each head's greedy action there.
+        next_greedy: [run, time, batch, head, *action_shape] each head's greedy action there.
         progress: [run] the share of the schedule that has passed.
     """
-    estimator, actions = returns.estimator, next_psi.shape[4]
-    v = of_action(next_psi, next_greedy)  # [run, time, batch, head, feature]
+    estimator = returns.estimator
+    v = actions.at(next_psi, next_greedy)  # [run, time, batch, head, feature]
     if epsilon:
-        v = v.lerp(next_psi.mean(4), epsilon)
+        v = v.lerp(actions.mean(next_psi), epsilon)
 
     trace = baseline = v  # the recursion reads only the steps before the last
     if returns.n > 1:
         correction = v.new_ones(())
         if estimator.correction:
-            is_greedy = window.action[:, 1:, :, None] == next_greedy[:, :-1]
-            pi = is_greedy * (1 - epsilon) + epsilon / actions
+            is_greedy = actions.same(window.action[:, 1:, :, None], next_greedy[:, :-1])
+            pi = is_greedy * (1 - epsilon) + epsilon * actions.random_chance
             mu = window.probability[:, 1:, :, None].clamp(min=1e-30)  # unwritten rows hold 0
             correction = estimator.correction(pi, mu).unsqueeze(4)
         if estimator.subtracts_q:
-            baseline = of_action(next_psi[:, :-1], window.action[:, 1:, :, None])
+            baseline = actions.at(next_psi[:, :-1], window.action[:, 1:, :, None])
         if estimator.fades_in:
             early = (1 - progress / FADING_SHARE).clamp(min=0).view(-1, 1, 1, 1, 1)
             correction = correction.lerp(v.new_ones(()), early)

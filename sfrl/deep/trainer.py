@@ -95,7 +95,8 @@ class DeepTrainer:
         assert collector
         scouts = settings.scouts * max(0, 1 - 2 * self._progress())
         if self.step < self.plan.warmup:
-            return partial(collector.play, np.zeros_like(collector.schedule.task), 1.0, scouts)
+            shape = *collector.schedule.task.shape, *self.plan.spec.action_shape
+            return partial(collector.play, np.zeros(shape, np.int64), 1.0, scouts)
         self._seed_torch("acting")
         with torch.no_grad():
             greedy = self._act(*map(torch.from_numpy, (collector.obs, collector.schedule.task)))

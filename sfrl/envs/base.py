@@ -35,7 +35,7 @@ class BatchEnv(ABC):
 
     @abstractmethod
     def step(self, actions: Array) -> Step:
-        """Apply integer actions [env]."""
+        """Apply the actions' numbers [env, *action_shape]."""
 
     @abstractmethod
     def state(self) -> State:
@@ -92,7 +92,7 @@ class Episodes:
         assert self.env
         if len(copies) == self._count:
             return self.env.step(actions)
-        padded = np.zeros(self._count, np.int64)
+        padded = np.zeros((self._count, *actions.shape[1:]), np.int64)
         padded[copies] = actions
         return Step(*(column[copies] for column in self.env.step(padded)))
 

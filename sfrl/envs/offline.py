@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from sfrl.core.actions import ActionTable
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import MAX_ACTIONS, MAX_FEATURES, Count
 from sfrl.envs.base import BatchEnv, EnvSettings, Spec
@@ -34,4 +35,6 @@ class OfflineSettings(EnvSettings):
                 "env=offline learns from a dataset: name it, as in dataset.source=a.npz"
             )
         observations = spaces.Box(-np.inf, np.inf, self.obs_shape)
-        return Spec.of_spaces(observations, spaces.Discrete(self.actions), 3, self.feature_names)
+        return Spec.of_spaces(
+            observations, ActionTable(spaces.Discrete(self.actions)), self.feature_names
+        )

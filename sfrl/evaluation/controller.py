@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sfrl.core.gpi import Offer
 from sfrl.core.state import Array
 from sfrl.envs.base import BatchEnv
 from sfrl.policy import Policy
@@ -15,7 +16,7 @@ class PolicyController:
         self._followed: Array | None = None
 
     def __call__(self, env: BatchEnv, obs: Array, groups: Array) -> Array:
-        q = self._q(obs, self.weights[groups])
+        q = (offer := self._offer(obs, self.weights[groups])).q
         if self._followed is None:
             self._followed = np.zeros((len(self.weights), q.shape[1]))
         if self.heads is None:
@@ -25,15 +26,15 @@ class PolicyController:
             heads = self.heads[groups]
             actions = q[np.arange(len(q)), heads].argmax(1)
         np.add.at(self._followed, (groups, heads), 1)
-        return actions
+        return offer.take(actions)
 
-    def _q(self, obs: Array, w: Array) -> Array:
-        """[batch, policy, action]. A head plays alone even if it is not on offer to GPI."""
+    def _offer(self, obs: Array, w: Array) -> Offer:
+        """A head plays alone even if it is not on offer to GPI."""
         policy = self._policy
         q = policy.q(obs, w)
         if self.heads is not None and policy.has_psi and q.shape[1] != len(policy.weights):
             q = np.vecdot(policy.psi(obs), w[:, None, None])
-        return q
+        return policy.on_offer(q)
 
     def followed(self) -> Array:
         """[group, head] the share of the steps so far on which each head gave the action."""
@@ -45,7 +46,7 @@ class PolicyController:
         """[group] the discounted return that it expects from `starts` [group, episode, obs]."""
         values = []
         for obs in starts.transpose(1, 0, 2):
-            q = self._q(obs, self.weights)
+            q = self._offer(obs, self.weights).q
             if self.heads is not None:
                 q = np.take_along_axis(q, self.heads[:, None, None], 1)
             values.append(q.max((1, 2)))

@@ -91,11 +91,12 @@ class Arena:
     def random_play(self, count: int, copies: int = 10) -> Samples:
         """`count` transitions, as a user would gather to fit a new task."""
         seeds = spawn_seeds([self.seed], "random play", copies)
-        noise, steps = Uniforms(seeds, "explore", 1), []
+        spec = self.env.spec()
+        noise, steps = Uniforms(seeds, "explore", *spec.action_shape), []
         with self.env.build(seeds) as env:
             obs = env.reset()
             for t in range(-(-count // copies)):
-                action = (noise[t][:, 0] * env.spec.actions).astype(np.int64)
+                action = (noise[t] * spec.choices).astype(np.int64)
                 step = env.step(action)
                 steps.append((obs, action, step.final_obs, step.features))
                 obs = step.obs
@@ -140,10 +141,10 @@ class Arena:
         paths: bool,
     ) -> None:
         """One copy plays each of `cells` [copy, (group, episode)]."""
-        stage, actions = self.stage, self.env.spec().actions
+        stage, spec = self.stage, self.env.spec()
         at = groups, episodes = tuple(cells.T)
         seeds, seed_of = np.unique(sheet.seeds[at], return_inverse=True)
-        noise = Uniforms(seeds.tolist(), "explore", 1)
+        noise = Uniforms(seeds.tolist(), "explore", *spec.action_shape)
         sheet.starts[at] = obs = stage.start(sheet.seeds[at].tolist())
         assert stage.env
         total, discounted = np.zeros((2, len(cells), sheet.total.shape[2]))
@@ -153,7 +154,7 @@ class Arena:
         for t in range(steps):
             action = controller(stage.env, obs, groups[playing])
             if epsilon:
-                action = epsilon_greedy(action, noise[t][seed_of[playing], 0], epsilon, actions)
+                action = epsilon_greedy(action, noise[t][seed_of[playing]], epsilon, spec.choices)
             step = stage.step(playing, action)
             rows = slice(None) if len(playing) == len(cells) else playing  # a slice is faster
             total[rows] += step.features

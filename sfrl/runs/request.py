@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ESTIMATORS
 from sfrl.core.settings import Settings
 from sfrl.runs.config import AGENTS, Config, Stated, flatten, saved_config, validated
@@ -30,6 +31,15 @@ class TrainRequest:
         estimator = ESTIMATORS.get(str(flatten(self.values).get("returns.name")))
         if estimator and estimator.needs_greedy_target and not self.states("agent.target_epsilon"):
             self.values["agent"] = self.values["agent"] | {"target_epsilon": 0}
+        if agent and "per_joint" in self.values["env"]:
+            self._number_actions_whole(is_deep="dataset" in agent.model_construct().uses)
+
+    def _number_actions_whole(self, is_deep: bool) -> None:
+        if is_deep and not flatten(self.values).get("dataset.source"):
+            return
+        if self.values["env"]["per_joint"]:
+            raise SfrlError("env.per_joint=true needs a deep agent, and cannot take a dataset")
+        self.values["env"] = self.values["env"] | {"per_joint": False}
 
     @property
     def stated(self) -> Stated:

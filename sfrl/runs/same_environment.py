@@ -44,6 +44,7 @@ def _recorded(trained: TrainedRuns, spec: Spec) -> list[dict[str, Any]]:
         {
             "its observation space": own.observation_space,
             "its action space": own.action_space,
+            "the choices of each joint": list(own.joints),
             "its list of features": list(own.feature_names),
             # Two Dict spaces are equal in any order, but flatten differently.
             "the order of its observation's parts": _parts(own.to_json()["observations"]),

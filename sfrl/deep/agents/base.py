@@ -21,6 +21,7 @@ from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DeepSettings
+from sfrl.deep.targets import td_target
 from sfrl.deep.tensors import tensors_of
 from sfrl.policy import ONLY_STORED_HEADS
 
@@ -57,7 +58,7 @@ class Agent(nn.Module, ABC):
     def __init__(self, blueprint: Blueprint, network: PsiNetwork) -> None:
         super().__init__()
         self.settings, self.returns = blueprint.settings, blueprint.returns
-        self.network = network
+        self.network, self.actions = network, network.heads.actions
         self.target = deepcopy(network).requires_grad_(False)
         tasks = self.settings.known_tasks(blueprint.tasks)
         self.register_buffer(
@@ -68,7 +69,7 @@ class Agent(nn.Module, ABC):
 
     @abstractmethod
     def act(self, obs: Tensor, task: Tensor) -> Tensor:
-        """Greedy actions [run, env] for `obs` [run, env, obs] and the tasks' numbers [run, env]."""
+        """Greedy actions [run, env, ...] for `obs` [run, env, obs] and task numbers [run, env]."""
 
     @abstractmethod
     def values(self, obs: Tensor, w: Tensor) -> Tensor:
@@ -77,6 +78,13 @@ class Agent(nn.Module, ABC):
     @abstractmethod
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Terms [run, ...] by name. Each run lowers the sum of its own means, and logs each."""
+
+    def multi_step_target(
+        self, window: Batch, features: Tensor, next_psi: Tensor, next_greedy: Tensor
+    ) -> Tensor:
+        """`sfrl.deep.targets.td_target`, under this agent's settings."""
+        policy = self.actions, self.returns, self.settings.target_epsilon
+        return td_target(window, features, next_psi, next_greedy, *policy, self.progress)
 
     def td_losses(self, psi: Tensor, target: Tensor, w: Tensor) -> dict[str, Tensor]:
         """Of ψ and its target [run, batch, head, feature], and each head's w, which broadcasts."""

@@ -12,7 +12,6 @@ from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DqnSettings
-from sfrl.deep.targets import td_target
 from sfrl.deep.tensors import mean_and_scale
 
 
@@ -42,7 +41,7 @@ class Dqn(Agent):
         return q
 
     def act(self, obs: Tensor, task: Tensor) -> Tensor:
-        return self.values(obs, of_task(self.goals, task)).flatten(2).argmax(2)
+        return self.actions.greedy(self.values(obs, of_task(self.goals, task)).squeeze(2))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         task = batch.task
@@ -64,9 +63,8 @@ class Dqn(Agent):
         q = self.target(next_obs, goal=goal).unflatten(1, shape)
         chooser = self.network(next_obs, goal=goal).view_as(q) if self.settings.double else q
         reward = (window.features * w.unsqueeze(1)).sum(3, keepdim=True)
-        greedy = chooser.squeeze(5).argmax(4)
-        epsilon = self.settings.target_epsilon
-        return td_target(window, reward, q, greedy, self.returns, epsilon, self.progress)
+        greedy = self.actions.greedy(chooser.squeeze(5))
+        return self.multi_step_target(window, reward, q, greedy)
 
     def set_tasks(self, weights: Tensor, replay: Replay) -> None:
         super().set_tasks(weights, replay)

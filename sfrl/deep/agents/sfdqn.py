@@ -10,7 +10,6 @@ from sfrl.deep.networks.psi import PsiNetwork
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.settings import SfdqnSettings
-from sfrl.deep.targets import td_target
 from sfrl.tasks.library import blend
 
 
@@ -33,7 +32,7 @@ class Sfdqn(Agent):
             if q.shape[2] != self.weights.shape[1]:  # a subclass offers others than the heads
                 q = Sfdqn.values(self, obs, w)
             q = q.take_along_dim(task[:, :, None, None], 2)
-        return self.gpi(q).argmax(-1)
+        return self.actions.improve(q, self.gpi)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Every head learns from every transition."""
@@ -49,19 +48,19 @@ class Sfdqn(Agent):
         psi = self.target(next_obs)
         greedy = self.target_actions(self.network(next_obs) if self.settings.double else psi)
         psi, greedy = psi.unflatten(1, shape[1:]), greedy.unflatten(1, shape[1:])
-        epsilon = self.settings.target_epsilon
-        return td_target(window, window.features, psi, greedy, self.returns, epsilon, self.progress)
+        return self.multi_step_target(window, window.features, psi, greedy)
 
     def target_actions(self, psi: Tensor) -> Tensor:
-        """Each head's greedy action [run, batch, head] under its own w, given every head's ψ."""
+        """Each head's greedy action [run, batch, head, ...] under its own w, from all heads' ψ."""
         runs, batch, heads, actions, features = psi.shape
         if self.settings.target_gpi:
             q = self.weights.bmm(psi.reshape(runs, -1, features).mT)
-            q = self.gpi(q.view(runs, heads, batch, heads, actions))
+            greedy = self.actions.improve(q.view(runs, heads, batch, heads, actions), self.gpi)
         else:
             own = psi.transpose(1, 2).reshape(runs, heads, -1, features)
             q = (self.weights.unsqueeze(2) @ own.mT).view(runs, heads, batch, actions)
-        return q.max(3).indices.mT
+            greedy = self.actions.greedy(q)
+        return greedy.transpose(1, 2)
 
     def set_tasks(self, weights: Tensor, replay: Replay) -> None:
         super().set_tasks(weights, replay)

@@ -7,7 +7,6 @@ from torch import Tensor
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Blueprint
 from sfrl.deep.agents.sfdqn import Sfdqn
-from sfrl.deep.networks.heads import of_action
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.settings import SfolsSettings
 from sfrl.tasks.corners import needed_policies, next_tasks, possible_gain
@@ -86,7 +85,7 @@ class Sfols(Sfdqn):
     def _start_values(self, replay: Replay) -> Array:
         """[run, head, listed task] each head's value from the latest episodes' first states."""
         psi = self.psi(torch.stack([latest_starts(replay, run) for run in range(replay.runs)]))
-        expected = of_action(psi, self.target_actions(psi)).mean(1)
+        expected = self.actions.at(psi, self.target_actions(psi)).mean(1)
         values: Array = (expected @ self.weights[:, : self._listed].mT).double().cpu().numpy()
         return values
 

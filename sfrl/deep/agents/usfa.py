@@ -11,7 +11,6 @@ from sfrl.deep.networks.universal import UniversalNetwork
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.settings import UsfaSettings
-from sfrl.deep.targets import td_target
 from sfrl.tasks.draws import OVER_ALL_FEATURES, draw_tasks
 
 
@@ -43,7 +42,7 @@ class Usfa(Agent):
         return q_values(self.network(obs, goal=z), w)
 
     def act(self, obs: Tensor, task: Tensor) -> Tensor:
-        return self.gpi(self.values(obs, of_task(self.pool, task))).argmax(-1)
+        return self.actions.improve(self.values(obs, of_task(self.pool, task)), self.gpi)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         z = self.sample_tasks(batch).unsqueeze(2)
@@ -65,9 +64,8 @@ class Usfa(Agent):
         window = batch.window(self.returns.n)
         psi = self.target.along(window.next_obs, z)
         chooser = self.network.along(window.next_obs, z) if self.settings.double else psi
-        greedy = (chooser * z[:, None, :, :, None]).sum(5).max(4).indices
-        epsilon = self.settings.target_epsilon
-        return td_target(window, window.features, psi, greedy, self.returns, epsilon, self.progress)
+        greedy = self.actions.greedy((chooser * z[:, None, :, :, None]).sum(5))
+        return self.multi_step_target(window, window.features, psi, greedy)
 
     def offer(self, tasks: Tensor, own: bool) -> None:
         self.weights, self.offers_weights, self.offers_w = tasks, True, own

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, generator
+from sfrl.deep.actions import actions_of
 from sfrl.deep.agents.base import Blueprint
 from sfrl.deep.features.given import Features
 from sfrl.deep.features.settings import LearnedFeatures
@@ -34,6 +35,7 @@ class FeatureLearner(Features):
         super().__init__(settings, blueprint)
         seeds, tasks = self._seeds, self._tasks = blueprint.seeds, blueprint.tasks
         self.ridge, self._actions = settings.ridge, blueprint.spec.actions
+        self._numbering = actions_of(blueprint.spec)
         self.coding = Scaled(len(seeds), blueprint.spec.obs_size)
         self.hidden, self.output = self._new_layers()
         code = min(tasks, settings.width - 1)
@@ -104,7 +106,7 @@ class FeatureLearner(Features):
         return StackedMlp(sizes, generators), StackedLinear(sizes[-1], self._tasks, generators)
 
     def _inputs(self, obs: Tensor, action: Tensor, next_obs: Tensor) -> Tensor:
-        one_hot = action.unsqueeze(2) == torch.arange(self._actions, device=action.device)
+        one_hot = self._numbering.one_hot(action)
         return torch.cat([self.coding(obs), one_hot, self.coding(next_obs)], -1)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from sfrl.deep.actions import WholeActions
 from sfrl.deep.networks.layers import Generators, StackedLinear, affine
 from sfrl.deep.tensors import assign
 
@@ -36,9 +37,10 @@ class PsiHeads(nn.Module):
         nets: int,
         scaled: bool,
         dueling: bool,
+        actions: WholeActions,
     ) -> None:
         super().__init__()
-        self.outputs, self.nets, self.scaled = outputs, nets, scaled
+        self.outputs, self.nets, self.scaled, self.actions = outputs, nets, scaled, actions
         self.linear = StackedLinear(inputs, math.prod(outputs) // nets, generators, nets)
         self.common: StackedLinear | None = None
         """A part that all actions share, so that what one learns of a state helps the others."""
@@ -51,7 +53,7 @@ class PsiHeads(nn.Module):
     def forward(self, x: Tensor, action: Tensor | None = None) -> Tensor:
         """ψ [run, batch, head, action, feature] of x [copy, batch, inputs].
 
-        Given `action` [run, batch], only that action's ψ [run, batch, head, feature].
+        Given `action` [run, batch, ...], only that action's ψ [run, batch, head, feature].
         """
         weight: Tensor = self.linear.weight
         bias: Tensor = self.linear.bias
@@ -63,7 +65,7 @@ class PsiHeads(nn.Module):
         y = self._by_head(affine(x, weight, bias))
         if action is None:
             return torch.addcmul(self.offset, y, self.scale) if self.scaled else y
-        y = of_action(y, action.unsqueeze(2))
+        y = self.actions.at(y, action.unsqueeze(2))
         return torch.addcmul(self.offset[:, :, :, 0], y, self.unit) if self.scaled else y
 
     def _plus(self, each_action: Tensor, common: Tensor) -> Tensor:
@@ -112,12 +114,3 @@ class PsiHeads(nn.Module):
                 assign(tensor, tensor * ratio, runs)
         assign(self.offset, offset, runs)
         assign(self.scale, scale, runs)
-
-
-def of_action(psi: Tensor, action: Tensor) -> Tensor:
-    """ψ [..., head, feature] at `action` [..., head or 1], of ψ [..., head, action, feature]."""
-    *leading, actions, features = psi.shape
-    # Copying whole rows is several times faster than `gather`.
-    starts = torch.arange(0, math.prod(leading) * actions, actions, device=psi.device)
-    rows = (starts.view(leading) + action).reshape(-1)
-    return psi.reshape(-1, features).index_select(0, rows).view(*leading, features)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from sfrl.core.spec import Spec
 from sfrl.deep.networks.convolutions import ImageTorso
+from sfrl.deep.actions import actions_of
 from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.networks.layers import Generators, StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Binned, OneHot, Scaled, UserTorso, one_hot_columns
@@ -47,7 +48,13 @@ class PsiNetwork(nn.Module):
         sizes = [plain + coded + goal_size, *settings.widths]
         self.hidden = StackedMlp(sizes, generators, nets, settings.activation, settings.layer_norm)
         self.heads = PsiHeads(
-            self.hidden.width, outputs, generators, nets, settings.normalise, settings.dueling
+            self.hidden.width,
+            outputs,
+            generators,
+            nets,
+            settings.normalise,
+            settings.dueling,
+            actions_of(spec),
         )
 
     def forward(

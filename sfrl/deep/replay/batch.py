@@ -10,7 +10,7 @@ class Batch:
     """Replay's `rows` [run, batch]. A column is fetched when it is first read."""
 
     obs: Tensor  # [run, batch, obs] float32, or uint8 if it holds only images of bytes
-    action: Tensor  # [run, batch]
+    action: Tensor  # [run, batch, *action_shape]
     next_obs: Tensor  # [run, batch, obs] before any reset
     features: Tensor  # [run, batch, feature] φ
     discount: Tensor  # [run, batch] γ, or 0 where the episode terminated

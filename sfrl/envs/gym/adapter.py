@@ -5,13 +5,15 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import gymnasium
 from pydantic import Field, model_validator
 
+from sfrl.core.actions import ActionTable
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Count
+from sfrl.core.spaces import Space
 from sfrl.core.state import Array
 from sfrl.envs.base import BatchEnv, EnvSettings, Episodes, Spec
 from sfrl.envs.gym.batch import GymnasiumBatch, GymnasiumEpisodes
@@ -40,10 +42,14 @@ class GymnasiumSettings(EnvSettings):
     features: str = "auto"
     """`reward`, `info`, `auto` (info["features"] if there is one) or `module:function`."""
     feature_names: tuple[str, ...] | None = None
-    action_grid: int = Field(default=3, ge=2)
-    """Values per dimension of a Box action space."""
+    action_grid: int | None = Field(default=None, ge=2)
+    """Values per dimension of a Box action space. By default 3, or 5 for each joint alone."""
+    per_joint: bool | None = None
+    """Whether each dimension of an action is chosen apart. By default, unless the grid is small."""
     time_limit: Count | None = None
     """Steps per episode, in place of the environment's own limit."""
+
+    unrecorded: ClassVar = {"per_joint": False}
 
     @model_validator(mode="after")
     def _refuse_two_environments(self) -> Self:
@@ -119,11 +125,14 @@ class GymnasiumSettings(EnvSettings):
     def _survey(self) -> Survey:
         make = partial(self.make, self.time_limit)
         return self._once(
-            "survey", lambda: survey(make, self.features, self.feature_names, self.action_grid)
+            "survey", lambda: survey(make, self.features, self.feature_names, self._table)
         )
 
     def _habits(self) -> Habits:
-        return self._once("habits", lambda: habits(self._recipe(self.time_limit), self.action_grid))
+        return self._once("habits", lambda: habits(self._recipe(self.time_limit), self._table))
+
+    def _table(self, space: Space) -> ActionTable:
+        return ActionTable(space, self.action_grid, self.per_joint)
 
     def _recipe(self, time_limit: int | None, drawn: bool = False) -> Recipe:
         make, found = partial(self.make, time_limit, drawn), self._survey()

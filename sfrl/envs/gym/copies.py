@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.utils.seeding import np_random
 
 from sfrl.core import spaces
+from sfrl.core.actions import ActionTable
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
@@ -27,14 +28,14 @@ T = TypeVar("T")
 Orders = dict[int, Any]
 """An argument for each copy that has work, by the copy's number."""
 
-Episode = tuple[int, int, Sequence[int]]
+Episode = tuple[int, int, Sequence[Any]]
 """A copy's seed, the episode's number and the actions so far: all of a copy's state."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     make: Callable[[], Env]
-    action_table: list[Any]
+    action_table: ActionTable
     features: str
     feature_keys: tuple[Any, ...] | None
     info_has_features: bool = False
@@ -51,8 +52,8 @@ class Copy:
         self._flatten = spaces.flattener(env.observation_space)
         self._features = feature_function(recipe.features)
         self._has_function = recipe.features not in BUILT_IN
-        self._has_array_actions = isinstance(recipe.action_table[0], np.ndarray)
-        self._actions: list[int] = []
+        self.table = recipe.action_table
+        self._actions: list[Any] = []
         self._obs: Any = None
         self._drew_shared = False
         for space in (env.unwrapped.action_space, env.unwrapped.observation_space):
@@ -77,19 +78,17 @@ class Copy:
                 return obs, total, True
         return obs, total, False
 
-    def step(self, number: int) -> tuple[Array, Array, bool, bool]:
+    def step(self, number: Any) -> tuple[Array, Array, bool, bool]:
         """The observation, φ, and whether the episode terminated or was truncated."""
         recipe = self._recipe
-        action = recipe.action_table[number]
         self._actions.append(number)
         if shared := self._shared.in_use:
             seed_sources(shared, self._seed, len(self._actions))
-        given = action.copy() if self._has_array_actions else action
-        raw, reward, terminated, truncated, info = self.env.step(given)
+        raw, reward, terminated, truncated, info = self.env.step(self.table[number])
         obs = self._flat(raw)
         if self._has_function:
             last, self._obs = self._obs, copied(raw)
-            phi = self._features(last, *map(copied, (action, raw, reward, info)))
+            phi = self._features(last, self.table[number], *map(copied, (raw, reward, info)))
         elif recipe.features == "auto" and ("features" in info) != recipe.info_has_features:
             raise SfrlError(
                 '`step` returns info["features"] on some steps only. Return it on every step, '
@@ -105,7 +104,7 @@ class Copy:
     def before_last_step(self) -> Episode:
         return *self._episode, self._actions[:-1]
 
-    def actions(self, _: object = None) -> list[int]:
+    def actions(self, _: object = None) -> list[Any]:
         return self._actions
 
     def needs_seeding(self, _: object = None) -> bool:

@@ -4,13 +4,12 @@ import pickle
 import time
 import zlib
 from contextlib import closing
-from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
-from sfrl.core.actions import action_table
+from sfrl.core.actions import Tabulate
 from sfrl.core.errors import SfrlError
 from sfrl.core.precision import refuse_hidden_variation
 from sfrl.core.state import Array
@@ -55,9 +54,9 @@ def _same(ours: list[Array], theirs: list[Array]) -> bool:
     return [x.tobytes() for x in ours] == [x.tobytes() for x in theirs]
 
 
-def trial(copy: Copy, actions: int, seed: int = 0) -> Trial:
+def trial(copy: Copy, seed: int = 0) -> Trial:
     observations, features, seconds, ended = [], [], [], True
-    for t, action in enumerate(generator(0, "trial").integers(actions, size=TRIAL_STEPS).tolist()):
+    for t, action in enumerate(copy.table.random_numbers(generator(0, "trial"), TRIAL_STEPS)):
         if ended:
             copy.play((seed, t, ()))
         started = time.thread_time()
@@ -69,12 +68,11 @@ def trial(copy: Copy, actions: int, seed: int = 0) -> Trial:
     return Trial(observations, features, float(np.median(seconds)))
 
 
-def habits(recipe: Recipe, grid: int) -> Habits:
+def habits(recipe: Recipe, tabulate: Tabulate) -> Habits:
     """Refuses an environment on which evaluation would meet another problem than training."""
-    actions = len(recipe.action_table)
     with closing(Copies(recipe, repeatable=False)) as copies:
-        first, other = copies.run(trial, {0: actions, 1: actions})
-        (again,) = copies.run(trial, {0: actions})
+        first, other = copies.run(trial, {0: 0, 1: 0})
+        (again,) = copies.run(trial, {0: 0})
         (env,) = copies.run(lambda copy, _: copy.env, {0: None})
     if first.matches(again):
         if not first.matches(other):
@@ -84,13 +82,13 @@ def habits(recipe: Recipe, grid: int) -> Habits:
                 "is random in `reset` from self.np_random, or in `__init__` from a fixed seed."
             )
         with closing(Copies(recipe, repeatable=True)) as copies:  # timed as it will run
-            (reseeded,) = copies.run(partial(trial, seed=1), {0: actions})
+            (reseeded,) = copies.run(trial, {0: 1})
         _check_precision(first, reseeded)
         return Habits(True, first.matches(reseeded), first._replace(seconds=reseeded.seconds))
     wrappers = list(layers(env))[:-1]
     culprit = next((w for w in wrappers if _normalises(w, recipe.features)), None)
     if culprit is None and first.matches(other):  # no chance is at work: something is remembered
-        culprit = _remembering_wrapper(recipe, wrappers, grid)
+        culprit = _remembering_wrapper(recipe, wrappers, tabulate)
     if culprit is not None:
         raise SfrlError(
             f"the wrapper {type(culprit).__name__} keeps state from one episode to the next, so "
@@ -118,27 +116,27 @@ def _normalises(wrapper: Env, source: str) -> bool:
     return matters and bool(getattr(wrapper, "update_running_mean", False))
 
 
-def _remembering_wrapper(recipe: Recipe, wrappers: list[Env], grid: int) -> Env | None:
+def _remembering_wrapper(recipe: Recipe, wrappers: list[Env], tabulate: Tabulate) -> Env | None:
     """The innermost that does not repeat itself, around an environment that does."""
     for depth in range(len(wrappers), -1, -1):
         try:
-            if not _layer_repeats(recipe, depth, grid):
+            if not _layer_repeats(recipe, depth, tabulate):
                 return wrappers[depth] if depth < len(wrappers) else None
         except SfrlError:  # only the layers around this one make its spaces usable
             return None
     return None
 
 
-def _layer_repeats(recipe: Recipe, depth: int, grid: int) -> bool:
+def _layer_repeats(recipe: Recipe, depth: int, tabulate: Tabulate) -> bool:
     with isolated(), closing(recipe.make()) as env:
         layer = list(layers(env))[depth]
         shared = SharedGenerators(layer)
         shared.use_all()
-        actions = action_table(layer.action_space, grid)
+        actions = tabulate(layer.action_space)
         bare = Recipe(recipe.make, actions, f"{__name__}:_reward_and_features", None)
         with shared.watched():
             copy = Copy(layer, bare, shared)
-            return trial(copy, len(actions)).matches(trial(copy, len(actions)))
+            return trial(copy).matches(trial(copy))
 
 
 def _reward_and_features(obs: Any, action: Any, next_obs: Any, reward: Any, info: Any) -> Any:

@@ -9,7 +9,7 @@ import gymnasium
 from gymnasium.wrappers import FrameStackObservation
 
 from sfrl.core import spaces
-from sfrl.core.actions import action_table
+from sfrl.core.actions import ActionTable, Tabulate
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import MAX_FEATURES
 from sfrl.core.spec import Spec
@@ -32,17 +32,17 @@ class Survey(NamedTuple):
 
 
 def survey(
-    make: Callable[[], Env], source: str, names: tuple[str, ...] | None, grid: int
+    make: Callable[[], Env], source: str, names: tuple[str, ...] | None, tabulate: Tabulate
 ) -> Survey:
     with isolated(), closing(make()) as env, isolated(env):
         for space in ("observation_space", "action_space"):
             if not isinstance(getattr(env, space, None), gymnasium.Space):
                 raise SfrlError(f"the environment needs an {space} from gymnasium.spaces")
         spaces.flat_bounds(env.observation_space)
-        actions = action_table(env.action_space, grid)
+        actions = tabulate(env.action_space)
         with _naming_the_old_api(env):
             obs = copied(_checked_start(env.reset(seed=0)))
-            next_obs, reward, _, _, info = env.step(copied(actions[0]))
+            next_obs, reward, _, _, info = env.step(actions[0])
         if not isinstance(info, dict):
             raise SfrlError(f"the last value that `step` returns must be a dict, not {info!r:.99}")
         phi = feature_function(source)(obs, *map(copied, (actions[0], next_obs, reward, info)))
@@ -51,7 +51,7 @@ def survey(
         keys = _key_order(phi, names)
         width = len(as_vector(phi, keys, source))
         names = _checked_names(names or (keys and tuple(map(str, keys))), width)
-        spec = Spec.of_spaces(env.observation_space, env.action_space, grid, names)
+        spec = Spec.of_spaces(env.observation_space, actions, names)
         module = type(env.unwrapped).__module__
         stacks = (x.stack_size for x in layers(env) if isinstance(x, FrameStackObservation))
         return Survey(spec, keys, "features" in info, own_time_limit(env), module, next(stacks, 1))
@@ -78,7 +78,7 @@ def _checked_names(names: tuple[str, ...] | None, width: int) -> tuple[str, ...]
 
 
 def _refuse_misspelt_key(
-    env: Env, actions: list[Any], info: dict[Any, Any], reward: Any, names: tuple[str, ...] | None
+    env: Env, actions: ActionTable, info: dict[Any, Any], reward: Any, names: tuple[str, ...] | None
 ) -> None:
     """Without info["features"], φ is the reward: unless that is one number that never pays."""
     if (key := likely_key(info)) is None or isinstance(reward, Mapping):
@@ -94,13 +94,13 @@ def _refuse_misspelt_key(
     )
 
 
-def _pays(env: Env, actions: list[Any]) -> bool:
+def _pays(env: Env, actions: ActionTable) -> bool:
     ended = True
-    numbers = generator(0, "pays").integers(len(actions), size=STEPS_TO_SEE_A_REWARD)
+    numbers = actions.random_numbers(generator(0, "pays"), STEPS_TO_SEE_A_REWARD)
     for t, number in enumerate(numbers):
         if ended or t % LONGEST_EPISODE == 0:
             env.reset(seed=t)
-        _, reward, terminated, truncated, _ = env.step(copied(actions[number]))
+        _, reward, terminated, truncated, _ = env.step(actions[number])
         if reward != 0:
             return True
         ended = terminated or truncated
@@ -141,7 +141,7 @@ def _sign_of_old_api(layer: Env) -> str | None:
     try:
         if not _is_start(layer.reset(seed=0)):
             return "its `reset` returns no info"
-        count = len(layer.step(action_table(layer.action_space, 2)[0]))
+        count = len(layer.step(ActionTable(layer.action_space)[0]))
     except Exception:  # the first error is the one to show
         return None
     return None if count == 5 else f"its `step` returns {count} values"

@@ -53,7 +53,7 @@ class SharedCopies:
         # Unlike fork, loky is safe beside threads. Unlike spawn, it never reruns the user's script.
         from joblib.externals.loky.backend import get_context
 
-        context, actions = get_context("loky"), len(self._recipe.action_table)
+        context = get_context("loky")
         try:
             setup = cloudpickle.dumps((self._recipe, gymnasium.registry.get(self._recipe.id)))
             for _ in range(self._count - 1):
@@ -63,7 +63,7 @@ class SharedCopies:
                 theirs.close()
                 self._pipes.append(ours)
                 self._workers.append(worker)
-            trials = self.run(trial, dict.fromkeys(range(self._count), actions))
+            trials = self.run(trial, dict.fromkeys(range(self._count), 0))
         except Exception:  # a factory may hold what cannot be pickled, such as a connection
             return False
         return all(habits.trial.matches(other) for other in trials)
