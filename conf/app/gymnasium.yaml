@@ -18,3 +18,18 @@ agent:
   value_loss: 1.0
 eval:
   epsilon: 0.0
+
+# In place of the above, where each joint chooses for itself. What you state yourself still wins.
+for_joints:
+  steps: 500000
+  # A trace that is cut whenever any joint explores would seldom pass one step.
+  returns: {name: n_step, n: 3}
+  agent:
+    epsilon: 0.2
+    epsilon_final: 0.2
+    hold: 1
+    batch: 256
+    tau: 0.5
+    lr: 4.0e-3
+    priority: 0.0
+    target_epsilon: 0.3

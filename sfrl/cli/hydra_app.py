@@ -21,7 +21,7 @@ from sfrl.cli.composition import CONFIG_ERRORS, as_tree, compose, register_defau
 from sfrl.cli.errors import one_message
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
-from sfrl.runs.config import Config, validated
+from sfrl.runs.config import TAGS, Config, validated
 from sfrl.runs.datasets import with_dataset
 from sfrl.runs.request import TrainRequest
 from sfrl.runs.resolve import resolve
@@ -35,9 +35,8 @@ def compose_config(*overrides: str) -> Config:
     """The resolved config that `train.py` would build from these arguments, for use in Python."""
     implied = experiment_implied_by(overrides)
     arguments = [*[f"experiment={implied}"] * bool(implied), *quoted(overrides, Config)]
-    request = TrainRequest(
-        compose(arguments), [x.partition("=")[0].lstrip("+~") for x in overrides]
-    )
+    keys = [x.partition("=")[0].lstrip("+~") for x in overrides]
+    request = TrainRequest(compose(arguments), [f"{k}.{TAGS[k]}" if k in TAGS else k for k in keys])
     return resolve(with_dataset(validated(Config, request.values), None))
 
 

@@ -13,7 +13,7 @@ from sfrl.core.settings import MAX_ACTIONS
 from sfrl.core.spaces import Space
 from sfrl.core.state import Array
 
-SMALL_GRID = 27
+SMALL_GRID = 100
 """The most combinations that are numbered whole, unless the user chooses."""
 WHOLE_VALUES, JOINT_VALUES = 3, 5
 """How many values a dimension of a Box takes, unless the user chooses."""
@@ -33,15 +33,14 @@ class ActionTable:
         self, space: Space, grid: int | None = None, per_joint: bool | None = None
     ) -> None:
         self.space = space
-        combinations = math.prod(sizes := _sizes(space, grid or WHOLE_VALUES))
-        self.per_joint = len(sizes) > 1 and (
-            combinations > SMALL_GRID if per_joint is None else per_joint
-        )
+        sizes = _sizes(space, grid or JOINT_VALUES)
+        is_large = math.prod(sizes) > SMALL_GRID
+        self.per_joint = len(sizes) > 1 and (is_large if per_joint is None else per_joint)
         self.grid = grid or (JOINT_VALUES if self.per_joint else WHOLE_VALUES)
         sizes = _sizes(space, self.grid)
         self.joints = tuple(sizes) if self.per_joint else ()
         """Each joint's number of choices. It is empty where actions are numbered whole."""
-        self.outputs = sum(sizes) if self.per_joint else combinations
+        self.outputs = sum(sizes) if self.per_joint else math.prod(sizes)
         self._refuse_too_many()
         axes = _axes(space, self.grid)
         if self.per_joint:

@@ -135,7 +135,9 @@ class Plan:
 
     @property
     def columns(self) -> dict[str, Column]:
-        columns = transition_columns(self.layout.vector_size, self.width, self.features.from_rewards)
+        columns = transition_columns(
+            self.layout.vector_size, self.width, self.features.from_rewards
+        )
         return columns | {"action": columns["action"]._replace(shape=self.spec.action_shape)}
 
     @property

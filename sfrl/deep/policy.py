@@ -10,8 +10,8 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.spec import Spec
 from sfrl.core.gpi import Offer
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
 from sfrl.deep.actions import PerJoint
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent

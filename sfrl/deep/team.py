@@ -41,12 +41,12 @@ class DeepTeam:
             offers_heads = q.shape[2] == agent.weights.shape[1]
             if alone is not None:  # a head plays alone even if it is not on offer to GPI
                 q = q if offers_heads else q_values(agent.psi(obs), of_task(w, task))
-                action = _of_head(q, of_task(alone, task)).squeeze(2).max(-1).indices
+                action = agent.actions.greedy(_of_head(q, of_task(alone, task)).squeeze(2))
                 return action.cpu().numpy()
             if own is not None and offers_heads:
                 head = of_task(own, task)
                 q = q.where(head.unsqueeze(3) < 0, _of_head(q, head.clamp(min=0)))
-            return agent.gpi(q).max(-1).indices.cpu().numpy()
+            return agent.actions.improve(q, agent.gpi).cpu().numpy()
 
         return act
 

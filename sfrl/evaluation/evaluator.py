@@ -214,7 +214,8 @@ class Evaluator:
 
     @cached_property
     def _random_play(self) -> Rollout:
-        return self.arena.play(1, lambda env, obs, groups: np.zeros(len(obs), int), epsilon=1)
+        shape = self.arena.env.spec().action_shape
+        return self.arena.play(1, lambda env, obs, _: np.zeros((len(obs), *shape), int), epsilon=1)
 
     @cached_property
     def _random_return(self) -> Array:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sfrl.core.errors import SfrlError
-from sfrl.core.estimators import ESTIMATORS
 from sfrl.core.settings import Settings
-from sfrl.runs.config import AGENTS, Config, Stated, flatten, saved_config, validated
+from sfrl.runs.config import Config, Stated, flatten, saved_config, validated
+from sfrl.runs.presets import fit_preset
 
 TASK_LISTS = ("tasks.train", "tasks.validation", "tasks.held_out", "library.add")
 
@@ -23,23 +22,7 @@ class TrainRequest:
     """The config files that were chosen by name, by group."""
 
     def __post_init__(self) -> None:
-        """Drop what a preset has and the user's choice of agent or estimator cannot take."""
-        if agent := AGENTS.get(str(flatten(self.values).get("agent.kind"))):
-            for group in {"returns", "features"} - agent.model_construct().uses:
-                if not self.states(group):
-                    self.values[group] = None
-        estimator = ESTIMATORS.get(str(flatten(self.values).get("returns.name")))
-        if estimator and estimator.needs_greedy_target and not self.states("agent.target_epsilon"):
-            self.values["agent"] = self.values["agent"] | {"target_epsilon": 0}
-        if agent and "per_joint" in self.values["env"]:
-            self._number_actions_whole(is_deep="dataset" in agent.model_construct().uses)
-
-    def _number_actions_whole(self, is_deep: bool) -> None:
-        if is_deep and not flatten(self.values).get("dataset.source"):
-            return
-        if self.values["env"]["per_joint"]:
-            raise SfrlError("env.per_joint=true needs a deep agent, and cannot take a dataset")
-        self.values["env"] = self.values["env"] | {"per_joint": False}
+        fit_preset(self.values, self.states)
 
     @property
     def stated(self) -> Stated:

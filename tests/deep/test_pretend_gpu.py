@@ -12,6 +12,7 @@ from sfrl.deep.agents.sfdqn import Sfdqn
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.runs.deep_job import DeepJob
+from tests.deep.test_joints import Dials
 from tests.pretend_gpu import DEVICE, JIT_KERNELS, PretendGpu
 from tests.support import (
     ANY_ENVIRONMENT,
@@ -34,6 +35,7 @@ CASES = {
     "sfols": {"agent": {"kind": "sfols", "max_heads": 6, "rounds": 2}},
     "learned": {"features": {"kind": "learned", "width": 6, "updates": 2, "hidden": [8]}},
     "pixels": {"env": {"kind": "reacher", "pixels": 16}},
+    "joints": {"env": {"factory": Dials}, "agent": {"target_epsilon": 0.2}, "returns": FADING},
 }
 """Arguments of `sfrl.train`."""
 OUTER_PRODUCTS = {

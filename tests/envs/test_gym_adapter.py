@@ -84,7 +84,7 @@ def test_action_numbers_become_the_environments_actions(actions, number, expecte
     [
         ({"observations": spaces.Box(0, 1, (70_000,))}, "70,000 values.*Wrap"),
         ({"observations": spaces.Text(5)}, "Text.*Wrap"),
-        ({"actions": spaces.Box(-1, 1, (17,))}, "129,140,163 actions.*action_grid"),
+        ({"actions": spaces.MultiDiscrete([10**6, 2])}, "1,000,002 choices.*offers fewer"),
         ({"actions": spaces.Box(-np.inf, np.inf, (1,))}, "unbounded"),
         ({"features": lambda t: [0.0] * t}, "changed length from 1 to 2"),
         ({"features": lambda t: [0, np.nan if t > 1 else 0]}, "NaN.*feature_1"),

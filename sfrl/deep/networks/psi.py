@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from sfrl.core.spec import Spec
-from sfrl.deep.networks.convolutions import ImageTorso
 from sfrl.deep.actions import actions_of
+from sfrl.deep.networks.convolutions import ImageTorso
 from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.networks.layers import Generators, StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Binned, OneHot, Scaled, UserTorso, one_hot_columns

@@ -1,0 +1,143 @@
+"""Per-joint actions, against the same actions listed one by one."""
+
+import itertools
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+
+import sfrl
+from sfrl import SfrlError
+from sfrl.cli.hydra_app import compose_config
+from sfrl.core.actions import ActionTable
+from sfrl.core.exploration import Explorer
+from sfrl.core.spec import Spec
+from sfrl.deep.actions import actions_of
+from tests.support import QUICK, assert_same_state, evaluate, saved_state
+
+SIZES = [3, 3, 2, 4]
+SPEC = Spec.of_spaces(Discrete(1), ActionTable(MultiDiscrete(SIZES), per_joint=True), ("x",))
+EVERY = torch.tensor(list(itertools.product(*map(range, SIZES))))
+
+
+class Dials(gymnasium.Env):
+    """Six dials. One feature wants them at +x and the other at −x, for the x that it shows."""
+
+    observation_space, action_space = Box(-1, 1, (1,)), Box(-1, 1, (2, 3))
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self._draw(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.steps += 1
+        misses = [np.square(action - sign * self.x).mean() for sign in (1, -1)]
+        return self._draw(), -np.array(misses), self.steps == 3, False, {}
+
+    def _draw(self):
+        self.x = self.np_random.choice([-1.0, 1.0])
+        return np.float32([self.x])
+
+
+gymnasium.register("test/Dials-v0", Dials)
+
+
+def listed(psi):
+    """ψ [..., whole action, feature], worked out for each combination."""
+    parts = psi.split(SIZES, -2)
+    return torch.stack([part[..., EVERY[:, j], :] for j, part in enumerate(parts)]).mean(0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_joints_give_what_listing_every_combination_gives(seed):
+    actions = actions_of(SPEC)
+    psi = torch.randn(7, 5, sum(SIZES), 2, generator=torch.Generator().manual_seed(seed))
+    whole, q = listed(psi), psi[..., 0]
+    torch.testing.assert_close(actions.at(psi, EVERY[None, None, 17]), whole[:, :, 17])
+    torch.testing.assert_close(actions.mean(psi), whole.mean(2))
+    assert actions.random_chance == 1 / len(EVERY)
+    assert torch.equal(actions.greedy(q), EVERY[whole[..., 0].argmax(2)])
+    best = EVERY[whole[..., 0].amax(1).argmax(1)]
+    assert torch.equal(actions.improve(q, lambda values: values.amax(-2)), best)
+    assert actions.same(EVERY, EVERY[5]).nonzero().tolist() == [[5]]
+    assert actions.one_hot(torch.tensor([2, 0, 1, 3])).nonzero()[:, 0].tolist() == [2, 3, 7, 11]
+
+
+def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played():
+    explorer, greedy = Explorer([0], "test", 20_000, np.array([2, 3]), 1), np.ones((1, 20_000, 2))
+    (played,), (chance,) = explorer.choose(0, greedy.astype(int), greedy[..., 0] > 0, 0.6, 0)
+    _, first, counts = np.unique(played, axis=0, return_index=True, return_counts=True)
+    assert len(counts) == 6
+    np.testing.assert_allclose(counts / 20_000, chance[first], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("space", "outputs", "number", "expected"),
+    [
+        (Box(-1, 1, (2,)), 9, 5, [0, 1]),
+        (Box(-2, 2, (300,)), 1500, np.arange(300) % 5, [-2, -1, 0, 1, 2] * 60),
+        (MultiDiscrete([19, 2, 4], start=[1, -1, 0]), 25, [8, 0, 2], [9, -1, 2]),
+        (MultiDiscrete([200]), 200, 7, [7]),
+        (MultiBinary(8), 16, [1] + [0] * 7, [1] + [0] * 7),
+    ],
+)
+def test_numbers_become_actions_of_the_space(space, outputs, number, expected):
+    table = ActionTable(space)
+    assert (table.outputs, table[number].tolist()) == (outputs, expected)
+    assert space.contains(table[number])
+    spec = Spec.from_json(replace(SPEC, own_actions=table).to_json())
+    assert (spec.actions, spec.joints) == (outputs, table.joints)
+
+
+def test_a_run_that_recorded_no_choice_numbered_its_actions_whole():
+    record = {key: x for key, x in SPEC.to_json().items() if key != "per_joint"}
+    assert Spec.from_json(record).actions == len(EVERY)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((Box(-1, 1, (17,)), None, False), "129,140,163 actions.*per_joint=true"),
+        ((Box(-1, 1, (7,)), 10**9), "choices.*Lower env.action_grid"),
+        ((Box(-3e38, 3e38, (7,)),), "unbounded"),
+    ],
+)
+def test_actions_without_a_usable_grid_are_refused(arguments, message):
+    with pytest.raises(SfrlError, match=message):
+        ActionTable(*arguments)
+
+
+def test_defaults_follow_the_action_space_and_give_way_to_the_user():
+    def config(*more):
+        return compose_config("experiment=gymnasium_usfa", "env.id=test/Dials-v0", *more)
+
+    assert (config().returns.name, config().agent.hold) == ("n_step", 1)
+    own = config("returns=watkins", "agent.batch=7", "steps=5000")
+    assert (own.returns.name, own.agent.batch, own.steps) == ("watkins", 7, 5000)
+    assert config("env.per_joint=false").returns.name == "fading"
+
+
+@pytest.mark.parametrize("name", ["usfa", "sfdqn"])
+def test_agents_learn_each_joints_best_value_and_resume_exactly(tmp_path, name):
+    def train(folder, **more):
+        agent = {"hidden": [32, 32], "batch": 64, "epsilon": 0.8, "epsilon_final": 1}
+        own = {"steps": 4800, "gamma": 0.1, "runs": 1 + (name == "sfdqn"), "agent": agent}
+        own["eval"] = {"every": 4800, "weights": 4, "episodes": 2}
+        settings = QUICK | own | {"experiment": f"gymnasium_{name}", "env": Dials} | more
+        return sfrl.train(tmp_path / folder, quiet=True, **settings)
+
+    train("whole")
+    policy = sfrl.load(tmp_path / "whole")
+    for x, (w, best) in itertools.product((-1, 1), [([1, 0], 1), ([0, 1], -1)]):
+        assert np.abs(policy.predict(np.float32([x]), w) - best * x).mean() < 0.2
+    assert policy.act(np.ones((4, 1)), [1, 0]).shape == (4, 6)
+    evaluate(tmp_path / "whole")
+    if name == "usfa":
+        train("parts", steps=2000, schedule_steps=4800)
+        train("parts", schedule_steps=4800)
+        assert_same_state(saved_state(tmp_path / "parts"), saved_state(tmp_path / "whole"))
