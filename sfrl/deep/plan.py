@@ -212,5 +212,6 @@ class Plan:
         )
         pool = 2 * agent.pool_size(tasks) * self.width  # live and last good
         priorities = stored * 33 // 32 if agent.priority else 0
-        values = update + simulators + pool + priorities
+        evaluated = self._weight_values // 2  # a team, its members, and what those are copied from
+        values = update + simulators + pool + priorities + evaluated
         return self.checkpoint_memory() + len(self.seeds) * (fit + 4 * values)

@@ -9,6 +9,7 @@ from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.evaluation.evaluator import Evaluator
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.tasks.loading import load_tasks
+from tests.deep.test_joints import Dials
 from tests.pretend_gpu import DEVICE, PretendGpu
 from tests.support import FIRST_LAYER, OWN_TASKS, finished, trainer_for
 
@@ -19,6 +20,7 @@ class OffersOneHead(Sfdqn):
 
 
 RING = {"env": GymnasiumSettings(id="test/Ring-v0"), "tasks": np.eye(5)[[1, 4]]}
+JOINTS = {"env": GymnasiumSettings(factory=Dials), "tasks": np.eye(2)}
 CASES = {
     "sfdqn": ({"agent": {"shared": False}}, {}),
     "dqn": ({"dqn": True}, {}),
@@ -30,6 +32,8 @@ CASES = {
     "no gpi": ({}, {"gpi": False}),
     "no gpi, among others": ({"agent": {"subclass": OffersOneHead}}, {"gpi": False}),
     "episodes that end": (RING, {"epsilon": 0.3}),
+    "joints": (JOINTS | {"agent": {"gpi_on_own_tasks": False}}, {}),
+    "joints, no gpi": (JOINTS, {"gpi": False}),
 }
 
 
