@@ -11,7 +11,9 @@ LARGE = 1e6
 
 def refuse_hidden_variation(observations: ArrayLike, whose: str) -> None:
     """For flat observations [sample, obs], at the precision in which they came."""
-    exact = np.asarray(observations, np.float64)
+    if (given := np.asarray(observations)).dtype == np.uint8:
+        return
+    exact = np.asarray(given, np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         size, spread = np.abs(exact).max(0), np.ptp(exact, axis=0)
         rounded = (exact.astype(np.float32) != exact).any(0)

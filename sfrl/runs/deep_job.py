@@ -66,6 +66,7 @@ class DeepJob(Job):
         check_execution(config.execution, self._device)
         self._require_memory()
         self._psi_size = config.agent.networks(len(self._plan.tasks)) * sum(self._plan.layer_sizes)
+        self._psi_size += self._plan.layout.size - self._plan.layout.vector_size  # as floats
         self.evaluator.require_memory(self._psi_size)
         if config.agent.torso or config.agent.subclass:
             build_agent(self._plan.blueprint)  # a user's class is refused before any file is made
