@@ -30,6 +30,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 TUNING, RUNS = DOCS / "results/four_room_tuning.csv", DOCS / "results/four_room_runs.csv"
 WALLS = ("solid", "paper")
 GAMMA, STEPS_PER_TASK, TASKS = 0.95, 20_000, 250
+QL_TASKS = 20  # SFQL-h spends these on collecting samples
 TUNING_SEEDS, TUNING_TASKS = (1000, 1001, 1002), 60
 
 Overrides = dict[str, Any]
@@ -54,8 +55,7 @@ Q_CHOICES = SHARED | {"initial_q_weight": [0.0, 0.05, 0.1, 0.2, 0.4, 0.8]}
 REUSE = {"reuse_probability": [0.1, 0.3, 0.5], "reuse_sharpness": [1.0, 10.0, 100.0]}
 W_CHOICES = {"initial_w": [0.0, 0.5, 1.0], "w_step_size": [0.01, 0.05, 0.1]}
 EXTENDED: dict[str, list[Any]] = {"local_inventory": [False, True], "epsilon": [0.05, 0.15]}
-LEARNED = {"initial_q_weight": 0.05, "initial_w": 1.0, "w_step_size": 0.01, "w_refresh": 200}
-FIT_CHOICES = {"w_step_size": [0.005, 0.01, 0.03]}
+LEARNED = {"initial_w": 0.5}
 SOLID = ("solid",)
 
 VARIANTS = {
@@ -77,8 +77,9 @@ VARIANTS = {
     ),
     "sfql_no_gpi": Variant({"gpi": False}, {}, "sfql", SOLID),
     "sfql_bounded": Variant({"library_size": 16}, {}, "sfql", SOLID),
-    "sfql_4": Variant(LEARNED | {"learned_features.size": 4}, FIT_CHOICES, "sfql"),
-    "sfql_8": Variant(LEARNED | {"learned_features.size": 8}, FIT_CHOICES, "sfql"),
+    "sfql_4": Variant(LEARNED | {"learned_features.size": 4}, {}, "sfql"),
+    "sfql_8": Variant(LEARNED | {"learned_features.size": 8}, {}, "sfql"),
+    "sfql_8_extended": Variant(LEARNED | {"learned_features.size": 8}, {}, "sfql_extended"),
 }
 UNDRAWN = ("ql_extended", "prql_extended")  # they lie on top of ql and prql
 
@@ -181,11 +182,14 @@ def draw_paths() -> None:
 
 
 def report() -> None:
-    print("| agent | walls | runs | all 250 tasks | last 50 tasks |\n|---|---|---|---|---|")
+    spans = "all 250 tasks | last 50 tasks | tasks 21 to 250 | their worst run"
+    print(f"| agent | walls | runs | {spans} |\n{'|---' * 7}|")
     for walls in WALLS:
         agents = {name: curves(name, walls) for name in VARIANTS if read(RUNS, name, walls)}
         for name, (rewards, _) in agents.items():
-            means = (interval(x.mean(axis=1)) for x in (rewards, rewards[:, -50:]))
+            later = rewards[:, QL_TASKS:]
+            means = [interval(x.mean(axis=1)) for x in (rewards, rewards[:, -50:], later)]
+            means.append(f"{later.mean(axis=1).min():.0f}")
             print(f"| `{name}` | {walls} | {len(rewards)} | {' | '.join(means)} |")
         drawn = {name: agent for name, agent in agents.items() if name not in UNDRAWN}
         transfer_figure(drawn).savefig(DOCS / f"images/four_room_{walls}.png", dpi=90)

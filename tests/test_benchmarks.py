@@ -28,6 +28,10 @@ def test_the_four_room_report_prints_the_table_in_the_docs(script, monkeypatch, 
         printed = {row[3] for row in rows if row[1] == walls}
         assert len(printed) >= 8
         assert printed == {cell for cell in cells if "[" in cell}
+    later = page[page.index("| tasks 21 to 250 |") :].split("\n\n")[0].splitlines()[2:]
+    printed = {" | ".join(row[5:]).strip(" |") for row in rows}
+    for cells in (line.strip(" |").split(" | ") for line in later):
+        assert {" | ".join(cells[1:3]), " | ".join(cells[3:])} <= printed
     for figure in ("solid", "paper", "paths"):
         assert (tmp_path / f"images/four_room_{figure}.png").exists()
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State
-from sfrl.envs.four_room.floor_plan import SPEC
+from sfrl.envs.four_room.floor_plan import SPEC, ends_episode
 from sfrl.linear.bases import features_of, room_basis
-from sfrl.linear.feature_model import FeatureModel, learned_features_of
+from sfrl.linear.feature_model import feature_model, learned_features_of
 from sfrl.linear.settings import TransferSettings
 from sfrl.policy import Policy
 
@@ -30,7 +30,8 @@ class LinearPolicy(Policy):
         self._basis = room_basis(agent)
         # [basis, head, action, feature], so that one product gives ψ with no copy.
         self._thetas = np.ascontiguousarray(state["thetas"][run, heads].transpose(3, 0, 2, 1))
-        self._model = FeatureModel(state["feature_weights"][run], state["event_w"][run])
+        sigmoid = "sigmoid" in state and bool(state["sigmoid"][run])
+        self._model = feature_model(state["feature_weights"][run], state["event_w"][run], sigmoid)
 
     def _predictions(self, obs: Array) -> Array:
         return np.tensordot(features_of(self._basis, obs), self._thetas, 1)
@@ -47,4 +48,4 @@ class LinearPolicy(Policy):
         if not self.learned_features:
             return super()._features(obs, action, next_obs)
         x, next_x = features_of(self._basis, obs), features_of(self._basis, next_obs)
-        return learned_features_of(self._model, x, next_x)
+        return learned_features_of(self._model, x, next_x, ends_episode(next_obs))

@@ -78,9 +78,12 @@ class LearnedFeatureSettings(Settings):
     """SFQL-h: φ is fitted to the rewards that QL meets on the first tasks."""
 
     size: Annotated[int, Field(ge=1, le=64)] | None = None
-    """h. If null, SFQL is given the true φ."""
+    """h, the most features that φ̃ may have. If null, SFQL is given the true φ."""
 
     tasks: Count = 20
+
+    epsilon: Fraction = 0.5
+    """QL's ε on those tasks. The fit needs to see each source of reward on many of them."""
 
     zero_reward_share: Annotated[float, Field(gt=0, le=1)] = 0.25
     """The share of the steps without reward that are kept as samples."""

@@ -11,6 +11,8 @@ from sfrl.core.streams import generator
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.four_room.floor_plan import SPEC, draw_task
 from sfrl.linear.bases import room_basis
+from sfrl.linear.feature_model import input_count
+from sfrl.linear.learned_features import SAMPLE_WIDTH
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.threaded import ThreadedTrainer
 from sfrl.linear.transfer_run import PARTS_PER_TASK, TransferRun, feature_count
@@ -55,9 +57,7 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
         learned = agent.learned_features
         samples = min(steps, learned.tasks * steps_per_task) if learned.size else 0
         weights = 3 * 8 * columns * feature_count(agent) + 4 * columns
-        return runs * (
-            weights + 4 * samples * (2 * SPEC.obs_size + 2) + 16 * tasks * PARTS_PER_TASK
-        )
+        return runs * (weights + 4 * samples * SAMPLE_WIDTH + 16 * tasks * PARTS_PER_TASK)
 
     def advance(self, limit: int) -> None:
         learned = self._agent.learned_features
@@ -83,8 +83,6 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
         sizes = f"agent.step_size={agent.step_size:g}"
         if agent.algorithm == "sfql":
             sizes += f" or agent.w_step_size={agent.w_step_size:g}"
-        if agent.learned_features.size:
-            sizes += f" or agent.learned_features.step_size={agent.learned_features.step_size:g}"
         return f"The weights diverged. The step size is too large for this basis: lower {sizes}."
 
     def metrics(self) -> dict[str, Array]:
@@ -109,23 +107,29 @@ class TransferTrainer(ThreadedTrainer[TransferRun]):
         return np.array([len(run.memory.thetas) for run in self._runs])
 
     def _policy(self) -> State:
-        """The heads, padded with zeros to the largest library."""
+        """The heads and φ̃, padded with zeros to the largest library and to h features."""
         heads, features = self._heads(), feature_count(self._agent)
         blocks = self._runs[0].memory.thetas.shape[2:]
         thetas = np.zeros((len(heads), heads.max(), features, *blocks))
         w = np.zeros(thetas.shape[:3])
+        event_w = np.zeros((len(heads), self._agent.learned_features.size or 0))
+        feature_weights = np.zeros((*event_w.shape, input_count(blocks[1])))
         for index, run in enumerate(self._runs):
             # While SFQL-h still runs QL, that Q stands as the first feature's ψ.
             count, width = run.memory.head_w.shape
             thetas[index, :count, :width] = run.memory.thetas
             w[index, :count, :width] = run.memory.head_w
+            model = run.fit.model
+            feature_weights[index, : len(model.weights)] = model.weights
+            event_w[index, : len(model.weights)] = model.event_w
         return {
             "heads": heads,
             "thetas": thetas,
             "w": w,
             "task": self.tasks[:, max(self.step - 1, 0) // self._steps_per_task],
-            "feature_weights": np.stack([run.fit.model.weights for run in self._runs]),
-            "event_w": np.stack([run.fit.model.event_w for run in self._runs]),
+            "feature_weights": feature_weights,
+            "event_w": event_w,
+            "sigmoid": np.array([run.fit.model.sigmoid for run in self._runs]),
         }
 
 

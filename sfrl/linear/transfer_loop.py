@@ -9,6 +9,7 @@ from sfrl.envs.four_room.floor_plan import START_OBS
 from sfrl.linear.bases import Basis
 from sfrl.linear.feature_model import FeatureModel
 from sfrl.linear.gpi import ValueTable, best_column, project, project_all
+from sfrl.linear.input_selection import join_inputs
 from sfrl.linear.kernel import kernel
 from sfrl.linear.learned_features import write_learned
 from sfrl.linear.methods import Rule
@@ -82,6 +83,7 @@ class Scratch(NamedTuple):
     table: ValueTable
     odds: Array  # [head]
     x: Array  # [2, basis] for s and s′
+    u: Array  # [input] what a learned φ is made from
     phi: Array  # [true feature]
     signal: Array  # [feature]
 
@@ -168,7 +170,7 @@ def play(
     uniforms: Array,  # [step, UNIFORMS]
     noises: Array,  # [step] from N(0, 1)
     rewards: Array,  # [step] is written
-    moves: Array,  # [step, 2, obs] is written with s and s′, unless it is empty
+    moves: Array,  # [step, (obs, next obs, terminated)] is written, unless it is empty
 ) -> bool:
     """Play and learn for len(rewards) steps. Stops and returns False on divergence."""
     obs, choice, signal = memory.obs, memory.choice, scratch.signal
@@ -192,10 +194,11 @@ def play(
 
         action, winner = choice[ACTION], choice[WINNER]
         if len(moves):
-            copy(moves[t, 0], obs)
+            copy(moves[t, : len(obs)], obs)
         at_goal = move(obs, action, noises[t], setup.solid_walls, scratch.phi)
         if len(moves):
-            copy(moves[t, 1], obs)
+            copy(moves[t, len(obs) : -1], obs)
+            moves[t, -1] = at_goal
         encode(setup.basis, obs, next_x)
         reward = rewards[t] = dot(scratch.phi, setup.task)
         if setup.policy_reuse:
@@ -203,7 +206,8 @@ def play(
 
         if setup.successor_features:
             if len(setup.feature_model.weights):
-                write_learned(setup.feature_model, x, next_x, signal)
+                join_inputs(x, next_x, at_goal, scratch.u)
+                write_learned(setup.feature_model, scratch.u, signal)
             else:
                 copy(signal, scratch.phi)
             change = setup.w_step_size * (reward - dot(signal, w))

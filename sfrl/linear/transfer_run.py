@@ -7,6 +7,7 @@ from sfrl.core.streams import generator
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.four_room.floor_plan import SPEC, START_OBS
 from sfrl.linear.bases import room_basis
+from sfrl.linear.feature_model import input_count
 from sfrl.linear.gpi import build_table
 from sfrl.linear.learned_features import FeatureFit
 from sfrl.linear.methods import CONTROL, Rule
@@ -21,7 +22,7 @@ PARTS_PER_TASK = 20  # the resolution at which reward is recorded
 
 
 def feature_count(agent: TransferSettings) -> int:
-    """The length of the vectors that the agent's heads predict."""
+    """The most values that one of the agent's heads predicts."""
     if agent.algorithm != "sfql":
         return 1
     return agent.learned_features.size or len(SPEC.feature_names)
@@ -43,7 +44,7 @@ class TransferRun:
         self._tasks, self._steps_per_task = tasks, steps_per_task
         self._basis = room_basis(agent)
         self._ql_tasks = agent.learned_features.tasks if agent.learned_features.size else 0
-        self.fit = FeatureFit(agent.learned_features, self._basis, SPEC.obs_size, seed)
+        self.fit = FeatureFit(agent.learned_features, self._basis, seed)
         self.rewards = np.zeros((len(tasks), PARTS_PER_TASK))
         self.step, self.diverged = 0, False
         self._begin_task(0)
@@ -89,7 +90,7 @@ class TransferRun:
     def _play(self, task: int, offset: int, uniforms: Array, noises: Array) -> None:
         count, collecting = len(noises), task < self._ql_tasks
         rewards = np.zeros(count)
-        moves = np.zeros((count * collecting, 2, SPEC.obs_size))
+        moves = np.zeros((count * collecting, 2 * SPEC.obs_size + 1))
         setup, memory = self._setup(task), self.memory
         healthy = play(setup, memory, self._scratch, offset, uniforms, noises, rewards, moves)
         self.diverged = not healthy
@@ -111,7 +112,7 @@ class TransferRun:
             w_directions=self.fit.w_directions if self._ql_tasks else np.eye(self._tasks.shape[1]),
             solid_walls=self._env.solid_walls,
             gamma=float(self._gamma),
-            epsilon=agent.epsilon,
+            epsilon=agent.learned_features.epsilon if task < self._ql_tasks else agent.epsilon,
             successor_features=algorithm == "sfql",
             gpi=algorithm == "sfql" and agent.gpi,
             w_step_size=agent.w_step_size,
@@ -124,11 +125,11 @@ class TransferRun:
     def _begin_task(self, task: int) -> None:
         agent, algorithm = self._agent, self._algorithm(task)
         rng = generator(self._seed, "initial_weights", task)
-        features = feature_count(agent) if algorithm == "sfql" else 1
+        any_event = self.fit.model.event_w if self._ql_tasks else np.ones(feature_count(agent))
+        features = len(any_event) if algorithm == "sfql" else 1
         blocks = (SPEC.actions, self._basis.length)
         thetas = rng.normal(0, INITIAL_SD, (1, features, *blocks))
         if algorithm == "sfql":
-            any_event = self.fit.model.event_w if self._ql_tasks else 1.0
             head_w = rng.normal(agent.initial_w * any_event, INITIAL_SD, (1, features))
         else:
             thetas += agent.initial_q_weight
@@ -173,6 +174,7 @@ class TransferRun:
             table=build_table(memory.thetas, memory.acting_w),
             odds=np.empty(heads),
             x=np.empty((2, length)),
+            u=np.empty(input_count(length)),
             phi=np.empty(len(SPEC.feature_names)),
             signal=np.empty(features),
         )

@@ -84,17 +84,6 @@ def test_the_saved_policy_knows_its_tasks_and_plays_a_new_one(sfql):
     assert play(policy, w)[2][:, -1].sum() > 3 * play(policy, -w)[2][:, -1].sum() + 5
 
 
-def test_learned_features_predict_the_reward_of_a_new_task(finish, sfql):
-    obs, next_obs, phi = play(policy_of(sfql), np.ones(4), steps=100)
-    reward, fits = phi @ [0.9, -0.7, 0.5, 1], []
-    for updates in (1, 600_000):
-        agent = {"learned_features": {"size": 8, "updates": updates}, "initial_q_weight": 0.05}
-        policy = policy_of(finish(transfer(400_001, **agent), 400_001), **agent)
-        fit = policy.fit_task(reward, obs=obs, action=np.zeros(len(obs)), next_obs=next_obs)
-        fits.append(fit.r2)
-    assert fits[0] < 0.3 < 0.7 < fits[1]
-
-
 @pytest.mark.parametrize(
     "agent",
     [

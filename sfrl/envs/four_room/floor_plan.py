@@ -46,6 +46,12 @@ def draw_task(rng: np.random.Generator) -> Array:
     return np.append(rng.uniform(-1, 1, size=3), 1.0)
 
 
+def ends_episode(obs: Array) -> Array:
+    """Whether a step that arrives at obs [batch, obs] terminates."""
+    ended: Array = ((obs[:, :COORDINATES] - GOAL) ** 2).sum(axis=1) <= GOAL_RADIUS**2
+    return ended
+
+
 def picture(obs: Array, w: Array, pixels: int = 256) -> Array:
     """The room [pixels, pixels, 3] with the objects left in it: green gains under w, red loses."""
     centres = (np.arange(pixels) + 0.5) / pixels
