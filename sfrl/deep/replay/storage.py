@@ -128,7 +128,7 @@ class Replay:
                 self._arrays[name][time] = values[name]
             else:
                 # With no second copy on either side, which might not fit.
-                column[time].copy_(torch.from_numpy(np.require(values[name], None, "CW")))
+                column[time].copy_(torch.from_numpy(np.require(values[name], None, ["C", "W"])))
 
     def state(self, copy: bool = True) -> State:
         """Without `copy`, the arrays change as soon as the next step is added."""
