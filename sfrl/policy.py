@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +13,8 @@ from sfrl.core import gpi, spaces
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit, fit_weights
 from sfrl.core.gpi import Offer
+from sfrl.core.labelling import RewardFunction, as_rates, labelled, played
+from sfrl.core.samples import Samples
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.envs.base import EnvSettings
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 ONLY_STORED_HEADS = "only agent=usfa has a policy for any task, and so can take candidates"
+DEFAULT_SAMPLES, COVERAGE_SAMPLES = 1000, 2048
 
 Task = ArrayLike | Mapping[str, float]
 """Weights [feature] or [batch, feature], a feature's name, or {name: weight}."""
@@ -68,6 +73,11 @@ class Policy(ABC):
     learned_features = False
     ridge = 0.0
     """The default penalty of `fit_task`."""
+    prior: Array | None = None
+    experience: Samples | None = None
+    """A uniform sample of the transitions that it learned from."""
+    ending_gamma: float | None = None
+    """γ, where a reward that ends an episode for one task alone counts as a rate."""
     environment: Spec | EnvSettings
     """Its spec or, where the run recorded none, the settings that can find it."""
 
@@ -140,26 +150,77 @@ class Policy(ABC):
 
     def fit_task(
         self,
-        reward: ArrayLike,
+        reward: ArrayLike | RewardFunction | gymnasium.Env[Any, Any],
         *,
         features: ArrayLike | None = None,
         obs: ArrayLike | None = None,
         action: ArrayLike | None = None,
         next_obs: ArrayLike | None = None,
+        terminated: ArrayLike | None = None,
+        samples: int | None = None,
         ridge: float | None = None,
     ) -> TaskFit:
-        """Fit a w to rewards [sample]: from `features` if φ is given, else from the transitions."""
+        """Fit a w to a task's rewards. `reward` is one of:
+
+        - rewards [sample], with their `features` if φ is given, and else with their transitions;
+        - a function of one (obs, action, next_obs), which labels `samples` of the run's own;
+        - an environment that pays the task's reward, which takes `samples` random steps.
+        """
+        if callable(reward) or isinstance(reward, gymnasium.Env):
+            if any(x is not None for x in (features, obs, action, next_obs, terminated)):
+                raise SfrlError("a function or an environment finds its own transitions: pass none")
+            return self._fit_found(reward, DEFAULT_SAMPLES if samples is None else samples, ridge)
+        if samples is not None:
+            raise SfrlError("samples= has no effect on rewards that are given as an array")
         if obs is not None and action is not None and next_obs is not None and features is None:
             features = self.features(obs, action, next_obs)
         elif self.learned_features:
             raise SfrlError("this run learned its φ: pass obs=, action= and next_obs= alone")
         elif features is None:
             raise SfrlError("pass each reward's φ as features=")
+        return self._fit(reward, features, terminated, ridge)
+
+    def seen_features(self, samples: Samples) -> Array:
+        """[sample, feature] the φ that this policy's tasks are weights of."""
+        return self.features(*samples[:3]) if self.learned_features else samples.features
+
+    def _fit_found(
+        self, source: RewardFunction | gymnasium.Env[Any, Any], count: int, ridge: float | None
+    ) -> TaskFit:
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise SfrlError(f"samples={count!r} must be a whole number from 1")
+        if isinstance(source, gymnasium.Env):
+            if not self.learned_features:
+                raise SfrlError("this run's φ is given: pass a function, or rewards and features=")
+            chosen = found = played(source, count, self.spec)
+        elif self.experience is None:
+            raise SfrlError("this run keeps no transitions to label: pass rewards as an array")
+        else:
+            chosen = self.experience.thinned(count)
+            found = labelled(source, chosen, self.spec)
+        return self._fit(found.features[:, 0], self.seen_features(chosen), found.terminated, ridge)
+
+    def _fit(
+        self, reward: Any, features: ArrayLike, terminated: ArrayLike | None, ridge: float | None
+    ) -> TaskFit:
         phi = checked("features", features, (None, self.weights.shape[1]))
         if len(phi) == 0:
             raise SfrlError("fitting a task needs at least one reward")
         rewards = checked("reward", reward, (len(phi),))
-        return fit_weights(phi, rewards, self.ridge if ridge is None else ridge)
+        if terminated is not None and self.experience and self.ending_gamma is not None:
+            ended = checked("terminated", terminated, (len(phi),)) != 0
+            rewards = as_rates(rewards, ended, self.experience, self.ending_gamma)
+        ridge = self.ridge if ridge is None else ridge
+        fit = fit_weights(phi, rewards, ridge, self.prior, self._experienced_features)
+        return fit._replace(w=self._guided(fit.w, rewards))
+
+    def _guided(self, w: Array, reward: Array) -> Array:
+        """A task that was fitted to `reward`, as this policy is best told it."""
+        return w
+
+    @cached_property
+    def _experienced_features(self) -> Array | None:
+        return self.experience and self.seen_features(self.experience.thinned(COVERAGE_SAMPLES))
 
     def _vector(self, w: Task) -> ArrayLike:
         if not isinstance(w, str | Mapping):

@@ -47,7 +47,7 @@ def class_defaults() -> dict[str, dict[str, Any]]:
     del root["library"]["adapted"], root["library"]["stored_steps"]  # not for users to set
     del root["dataset"]["transitions"], root["dataset"]["checksum"]
     kinds = (*config.AnyEnv.__args__, *config.AnyAgent.__args__, *config.AnyFeatures.__args__)
-    nodes = [kind.model_construct().model_dump(mode="json") for kind in kinds]
+    nodes = [x.model_construct().model_dump(mode="json", exclude={"learned_from"}) for x in kinds]
     logger = config.LoggerSettings().model_dump(mode="json")
     return {"train": root, "logger": logger} | {node["kind"]: node for node in nodes}
 

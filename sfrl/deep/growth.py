@@ -1,6 +1,7 @@
 """Starting a trainer from another run's heads and replay."""
 
 import numpy as np
+import torch
 
 from sfrl.core.state import Array, State, part
 from sfrl.deep.policy import policy_tensors
@@ -10,11 +11,18 @@ from sfrl.deep.trainer import DeepTrainer
 from sfrl.tasks.library import reward_distances
 
 
-def inherit(trainer: DeepTrainer, source: State) -> None:
-    """Take over replay, and start each head as the source's nearest: itself, if it was there."""
+def inherit(trainer: DeepTrainer, source: State, fitted: Array | None = None) -> None:
+    """Take over replay, and start each head as the source's nearest: itself, if it was there.
+
+    `fitted` [run, task, feature] are the tasks of an agent that knows them only by their rewards.
+    """
     trainer.replay.load(in_order(part(source, "replay")))
     trainer.scales.restore(part(source, "scales"))
-    trainer.set_tasks()
+    trainer.experience.restore(part(source, "experience"))
+    if fitted is None:
+        trainer.set_tasks()
+    else:
+        trainer.agent.set_tasks(torch.tensor(fitted).to(trainer.agent.weights), trainer.replay)
 
     agent, old = trainer.agent, part(source, "policy")
     weights, (features,) = agent.weights.cpu().numpy(), trainer.replay.contents("features")

@@ -16,7 +16,9 @@ from sfrl.deep.replay.frames import FrameReplay
 from sfrl.deep.replay.priorities import PrioritisedSampler
 from sfrl.deep.replay.samplers import Sampler, UniformSampler
 from sfrl.deep.replay.storage import Replay
-from sfrl.tasks.schedules import Drawn, InTurn, Schedule, Together
+from sfrl.envs.base import BatchEnv
+from sfrl.envs.gym.tasks import TaskCopies
+from sfrl.tasks.schedules import Drawn, Fixed, InTurn, Schedule, Together
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,17 @@ def _sampler(plan: Plan, replay: Replay) -> Sampler:
 
 def _collector(plan: Plan) -> Collector:
     # A grown library must not repeat the episodes and noise that it came with.
-    env = plan.env.build(spawn_seeds(plan.seeds, f"env {plan.stored_steps}", plan.agent.envs))
+    seeds = spawn_seeds(plan.seeds, f"env {plan.stored_steps}", plan.agent.envs)
+    schedule = _schedule(plan)
+    if plan.task_kwargs:
+        env: BatchEnv = TaskCopies(
+            plan.env, plan.task_kwargs, schedule.task.ravel(), seeds, plan.gamma
+        )
+    else:
+        env = plan.env.build(seeds)
     sizes = plan.agent.envs, plan.spec.choices, plan.agent.hold
     explorer = Explorer(plan.seeds, f"explore {plan.stored_steps}", *sizes)
-    return Collector(env, _schedule(plan), explorer, plan.gamma, len(plan.seeds))
+    return Collector(env, schedule, explorer, plan.gamma, len(plan.seeds))
 
 
 def _schedule(plan: Plan) -> Schedule:
@@ -67,6 +76,8 @@ def _schedule(plan: Plan) -> Schedule:
     if pool > len(plan.tasks) and not plan.features.from_rewards:
         return Drawn(pool, Uniforms(plan.seeds, "task", plan.agent.envs))
     shares = np.ones(len(plan.tasks)) if plan.shares is None else plan.shares
+    if plan.task_kwargs:
+        return Fixed(shares, len(plan.seeds), plan.agent.envs)
     if plan.agent.order == "in_turn":
         return InTurn(shares, plan.schedule)
     sampling_steps = plan.warmup if plan.features.from_rewards else 0

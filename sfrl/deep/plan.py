@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Plan:
     agent: DeepSettings = field(default_factory=SfdqnSettings)
     returns: ReturnSettings = DEFAULT_RETURNS
     features: FeatureSettings = field(default_factory=GivenFeatures)
+    task_kwargs: list[dict[str, Any]] | None = None  # where tasks are the environment's arguments
     shares: Array | None = None  # [task] of the experience; equal by default
     schedule_steps: int | None = None  # `steps` by default
     stored_steps: int = 0  # transitions that come from a library or a dataset
@@ -63,6 +65,8 @@ class Plan:
                 "learning φ or w needs every task's rewards from the start: keep "
                 "agent.order=together, and give each task a share in tasks.sampling"
             )
+        if self.task_kwargs and self.total_steps and agent.envs < len(self.tasks):
+            raise SfrlError(f"each task needs a copy of its own: set agent.envs={len(self.tasks)}")
         if self.stored_steps and agent.warmup:
             raise SfrlError("agent.warmup has no effect where a library or dataset fills replay")
         if self.replay_length < returns.n and agent.capacity:

@@ -11,11 +11,13 @@ from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.gpi import Offer
+from sfrl.core.slope import slope_toward_peak
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
 from sfrl.deep.actions import PerJoint
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
+from sfrl.deep.features.learned import FeatureLearner
 from sfrl.deep.features.settings import FeatureSettings
 from sfrl.deep.tensors import fill, tensors_of
 from sfrl.policy import Policy, Task, checked
@@ -64,6 +66,7 @@ class DeepPolicy(Policy):
         if isinstance(spec.observation_space, spaces.Box):
             self.obs_shape = spec.observation_space.shape
         self.learned_features, self.ridge = self._phi.learns_phi, self._phi.ridge
+        self.prior = self._phi.prior_of(0)
 
     def with_candidates(self, tasks: Sequence[Task] | Array, own: bool = True) -> Policy:
         policy, width = copy(self), self.weights.shape[1]
@@ -105,6 +108,16 @@ class DeepPolicy(Policy):
         if not self.learned_features:
             return super()._features(obs, action, next_obs)
         return self._array(self._phi(*map(self._tensor, (obs, action, next_obs))))
+
+    @torch.inference_mode()
+    def _guided(self, w: Array, reward: Array) -> Array:
+        phi, features = self._phi, self._experienced_features
+        if not isinstance(phi, FeatureLearner) or not phi.settings.slope or features is None:
+            return w
+        assert self.experience
+        sample = self.experience.thinned(len(features))
+        places = self._array(phi.place(*map(self._tensor, sample[:3])))
+        return w + phi.settings.slope * slope_toward_peak(w, reward, features, places)
 
     def _own_head_first(self, q: Array, w: Task) -> Array:
         """Where w is a head's own task, that head's values stand in for every other's."""

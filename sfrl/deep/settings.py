@@ -319,7 +319,7 @@ class UsfaSettings(DeepSettings):
     draw: Distribution = "around"
     """Where its training tasks come from, besides the listed ones."""
     spread: Positive = 0.5
-    """`around`: a draw's distance from its listed task, as a share of that task's length."""
+    """A draw's distance from its listed task or its goal, as a share of that one's length."""
     on_policy: Fraction = 0.5
     """The share of each batch that learns the task that was being played."""
     gpi: bool = False
@@ -336,15 +336,15 @@ class UsfaSettings(DeepSettings):
     def check(self, played: int, from_rewards: bool) -> None:
         if from_rewards and self.draw in OVER_ALL_FEATURES:
             raise SfrlError(
-                f"agent.draw={self.draw} needs given φ and w. Use agent.draw=around or listed."
+                f"agent.draw={self.draw} needs given φ and w. Use agent.draw=around or goals."
             )
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:
         if not self.hidden:
             raise ValueError("hidden needs a layer, in which the task meets the observation")
-        if self.draw != "around":
-            self.refuse_changes(["spread"], "without draw=around")
+        if self.draw not in ("around", "goals"):
+            self.refuse_changes(["spread"], "without draw=around or goals")
         if self.draw != "listed":
             self.refuse_changes(["order"], "on drawn tasks")
         return self

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sfrl.core.experience import Experience
 from sfrl.core.gpi import q_values
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Agent, of_task
@@ -57,15 +58,18 @@ class DeepTeam:
 class Snapshots:
     """Makes policies from the `policy_tensors` of a plan's runs, which are on `device`."""
 
-    def __init__(self, plan: Plan, device: torch.device) -> None:
-        self._plan, self._device = plan, device
+    def __init__(self, plan: Plan, device: torch.device, experience: Experience) -> None:
+        self._plan, self._device, self._experience = plan, device, experience
 
     def policy(self, tensors: dict[str, Tensor], run: int) -> DeepPolicy:
         """A copy of one run."""
         runs, parts = len(self._plan.seeds), deepcopy(self._one_run)
         for name, tensor in policy_tensors(*parts).items():
             tensor.copy_(tensors[name] if runs == 1 else tensors[name].chunk(runs)[run])
-        return DeepPolicy(*parts, self._plan.spec, self._device)
+        policy = DeepPolicy(*parts, self._plan.spec, self._device)
+        policy.experience = self._experience.of(run)
+        policy.ending_gamma = self._plan.gamma if self._plan.task_kwargs else None
+        return policy
 
     def team(self, tensors: dict[str, Tensor], runs: range) -> DeepTeam:
         """Of one run, or of all if they `are_alike`. The next such team overwrites that one."""

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.dataset import Dataset
+from sfrl.core.experience import Experience
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.trainer import SLICE_SECONDS
 from sfrl.deep.devices import resolve_device
@@ -39,14 +40,16 @@ class DeepTrainer:
         parts, runs = parts or Parts.of(plan, resolve_device(device)), len(plan.seeds)
         self.plan, self.device = plan, parts.replay.device
         execution = resolve_execution(execution, self.device, self._has_users_code)
+        self._execution = execution
         self.agent, self.features = parts.agent, parts.features
         self.replay, self.collector = parts.replay, parts.collector
         self.learner = Learner(self.agent, parts.sampler, execution)
+        self.experience = Experience(runs)
         self.scales = Scales(runs, plan.layout.vector_size, plan.width)
         self._act = wrap(compiled(self.agent.act, execution), execution, self.device)
         self.set_tasks()
         self.last_good = LastGood(partial(policy_tensors, self.agent, self.features), runs)
-        self._snapshots = Snapshots(plan, self.device)
+        self._snapshots = Snapshots(plan, self.device, self.experience)
 
     @property
     def step(self) -> int:
@@ -112,14 +115,17 @@ class DeepTrainer:
         return None if step in plan.fit_steps or step in plan.review_steps else self.learner.ahead()
 
     def _store(self, step: Transitions) -> None:
+        self.experience.add(step)
         step = self.features.seen(step, self.plan.tasks)
         self.replay.add(step)
-        if self.plan.agent.normalise:
+        if self.features.learns_phi:  # whose scales move only when it is fitted
+            self.features.label(self.replay)
+        elif self.plan.agent.normalise:
             vector = self.plan.layout.vector(step["obs"])
             self.scales.add(vector, step["features"], step["discount"])
         if self.step in self.plan.fit_steps:
             if self.features.learns_phi:
-                self.features.fit(self.replay)
+                self.features.fit(self.replay, self._execution)
                 self.scales.start_from(*map(self.replay.stored, COLUMNS))
             self.set_tasks()
         if self.step >= self.plan.warmup:
@@ -139,7 +145,9 @@ class DeepTrainer:
     def load(self, dataset: Dataset) -> None:
         """Start with a dataset in every run's replay, for a plan whose `stored_steps` hold it."""
         plan = self.plan
-        self.replay.load(dataset.as_played(plan.agent.envs, plan.gamma, len(plan.tasks)))
+        steps = dataset.as_played(plan.agent.envs, plan.gamma, len(plan.tasks))
+        self.replay.load(steps)
+        self.experience.add_steps(steps)
         self.scales.start_from(*map(self.replay.stored, COLUMNS))
         self.set_tasks()
         self._rescale()
@@ -215,6 +223,7 @@ class DeepTrainer:
             learner=self.learner.state(),
             scales=self.scales.state(),
             replay=self.replay.state(copy_replay),
+            experience=self.experience.state(),
             collector=self.collector.state() if self.collector else {},
         )
 
@@ -223,6 +232,7 @@ class DeepTrainer:
         self.learner.restore(part(state, "learner"))
         self.scales.restore(part(state, "scales"))
         self.replay.restore(part(state, "replay"))
+        self.experience.restore(part(state, "experience"))
         if self.collector and (played := part(state, "collector")):
             self.collector.restore(played)
 

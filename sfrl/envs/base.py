@@ -10,6 +10,9 @@ import numpy as np
 from sfrl.core.settings import Settings
 from sfrl.core.spec import Spec as Spec
 from sfrl.core.state import Array, State
+from sfrl.tasks.keywords import load_keyword_tasks
+from sfrl.tasks.lists import Tasks
+from sfrl.tasks.loading import TaskList, load_tasks
 
 T = TypeVar("T")
 
@@ -123,6 +126,17 @@ class EnvSettings(Settings):
 
     def spec(self) -> Spec:
         return self._once("spec", self._find_spec)
+
+    @property
+    def has_keyword_tasks(self) -> bool:
+        """Whether a task is keyword arguments of the environment, and not weights."""
+        return False
+
+    def load_tasks(self, listed: TaskList, key: str) -> Tasks:
+        """The tasks that the setting `key` lists."""
+        if self.has_keyword_tasks:
+            return load_keyword_tasks(listed, key)
+        return load_tasks(listed, self.spec().feature_names, key)
 
     def episodes(self, time_limit: int, drawn: bool = False) -> Episodes:
         """With `drawn`, its environment is ready to `render`."""

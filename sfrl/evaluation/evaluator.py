@@ -9,12 +9,13 @@ import numpy as np
 from sfrl.core import machine
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit
-from sfrl.core.state import Array
+from sfrl.core.samples import Samples
+from sfrl.core.state import Array, State
 from sfrl.envs.base import EnvSettings
 from sfrl.evaluation import utility
 from sfrl.evaluation.controller import PolicyController
-from sfrl.evaluation.results import UTILITY, Results
-from sfrl.evaluation.rollout import Arena, Rollout, Samples
+from sfrl.evaluation.results import REPLAY, UTILITY, Results
+from sfrl.evaluation.rollout import Arena, Rollout
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.team import Team, play_together
 from sfrl.policy import Policy
@@ -35,8 +36,16 @@ class Outcome(NamedTuple):
     paths: dict[str, list[Array]]  # by split, each task's observations [time, obs] in one episode
 
 
+class Told(NamedTuple):
+    weights: Array  # [task, feature] as the policy is told them
+    quality: State  # [task] measures of their fits, where they were fitted
+
+
 class Evaluator:
     """Plays the tasks of all splits at once, and a task that is in several only once."""
+
+    labels_replay = True
+    """Whether a task's rewards follow from the φ in a run's own experience."""
 
     def __init__(
         self,
@@ -94,9 +103,12 @@ class Evaluator:
         """What `evaluate` gives for each member."""
         if self._candidates or not self.tasks:
             return [self.evaluate(policy, final=final) for policy in team.members]
-        controllers = [self.controller(x, self.weights(x)[0]) for x in team.members]
-        played = zip(team.members, play_together(self.arena, team, controllers), strict=True)
-        return [self.evaluate(policy, final=final, played=rollout) for policy, rollout in played]
+        told = {policy: self._told(policy) for policy in team.members}
+        controllers = [self.controller(policy, own.weights) for policy, own in told.items()]
+        played = zip(told, play_together(self.arena, team, controllers), strict=True)
+        return [
+            self.evaluate(x, final=final, played=rollout, told=told[x]) for x, rollout in played
+        ]
 
     def evaluate(
         self,
@@ -104,6 +116,7 @@ class Evaluator:
         explain: bool = False,
         final: bool = False,
         played: Rollout | None = None,
+        told: Told | None = None,
     ) -> Outcome:
         """With `explain`, also find out where GPI's result comes from.
 
@@ -114,7 +127,7 @@ class Evaluator:
         if not self.tasks:
             empty: Results = {split: {"return": [], "score": []} for split in self.splits}
             return Outcome(empty | overall, {split: [] for split in self.splits})
-        weights, r2 = self.weights(policy)
+        weights, quality = told or self._told(policy)
         controller = self.controller(policy, weights)
         rollout = played or self.arena.play(len(self.tasks), controller)
         returns = np.vecdot(rollout.total, self.tasks.weights)
@@ -125,7 +138,9 @@ class Evaluator:
             "random_return": self._random_return,
             "reference_return": self._reference_return,
         }
-        measures |= {"r2": r2} if np.isfinite(r2).any() else {}
+        measures |= quality
+        if final and self._knows_only_rewards(policy) and (own := self._replay_samples(policy)):
+            measures |= self._from_replay(policy, own)
         if final and (front := self.arena.env.front(self.arena.gamma)) is not None:
             measures |= {"optimum": utility.optimum(self.tasks.weights, front)}
         if explain:
@@ -141,16 +156,16 @@ class Evaluator:
     def as_played(self, policy: Policy) -> Policy:
         return policy.with_candidates(self._candidates.weights) if self._candidates else policy
 
-    def weights(self, policy: Policy) -> tuple[Array, Array]:
-        """The tasks [task, feature] as the policy is told them, and R² where they were fitted."""
-        if not self._knows_only_rewards(policy):
-            return self.tasks.weights, np.full(len(self.tasks), np.nan)
-        fits = [self._fit_task(policy, w) for w in self.tasks.weights]
-        weights = np.array([fit.w for fit in fits])
-        if self._has_fitted_heads and not self._fit:
-            known = self._trained >= 0
-            weights[known] = policy.weights[self._trained[known]]
-        return weights, np.array([fit.r2 for fit in fits])
+    def parts(self) -> list["Evaluator"]:
+        """Those that play its tasks, each in one environment."""
+        return [self]
+
+    def told(self, policy: Policy, from_replay: bool = False) -> Array:
+        """The tasks [task, feature] as the policy is told them.
+
+        They are fitted to random play or, `from_replay`, to the run's own if that can be labelled.
+        """
+        return self._told(policy, self._replay_samples(policy) if from_replay else None).weights
 
     def controller(self, policy: Policy, weights: Array) -> PolicyController:
         if self._settings.gpi:
@@ -163,7 +178,7 @@ class Evaluator:
         width = len(arena.env.spec().feature_names)
         told = drawn = utility.drawn_weights(settings.seed, settings.weights, width)
         if self._knows_only_rewards(policy):
-            told = np.array([self._fit_task(policy, w).w for w in drawn])
+            told = np.array([self._fit_task(policy, w, self._samples).w for w in drawn])
         returns, episodes = arena.sample(len(drawn), self.controller(policy, told), UTILITY_STEPS)
         random, front = self._random_play.discounted[0], arena.env.front(arena.gamma)
         reference = np.array(settings.reference_point or utility.default_reference(random, front))
@@ -173,17 +188,41 @@ class Evaluator:
     def _knows_only_rewards(self, policy: Policy) -> bool:
         return self._fit or self._has_fitted_heads or policy.learned_features
 
-    def _fit_task(self, policy: Policy, w: Array) -> TaskFit:
-        obs, action, next_obs, features = self._samples
-        if policy.learned_features:
-            return policy.fit_task(features @ w, obs=obs, action=action, next_obs=next_obs)
-        return policy.fit_task(features @ w, features=features)
+    def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
+        if not self._knows_only_rewards(policy):
+            return Told(self.tasks.weights, {})
+        fits = [self._fit_task(policy, w, samples or self._samples) for w in self.tasks.weights]
+        weights, r2, coverage = map(np.array, zip(*fits, strict=True))
+        if self._has_fitted_heads and not self._fit:
+            known = self._trained >= 0
+            weights[known] = policy.weights[self._trained[known]]
+        quality = {"r2": r2, "coverage": coverage}
+        return Told(weights, {name: x for name, x in quality.items() if np.isfinite(x).any()})
+
+    def _fit_task(self, policy: Policy, w: Array, samples: Samples) -> TaskFit:
+        obs, action, next_obs, features, ended = samples
+        if not policy.learned_features:
+            return policy.fit_task(features @ w, features=features)
+        return policy.fit_task(
+            features @ w, obs=obs, action=action, next_obs=next_obs, terminated=ended
+        )
+
+    def _replay_samples(self, policy: Policy) -> Samples | None:
+        if not (own := policy.experience) or not own.features.size or not self.labels_replay:
+            return None
+        own = own.select(np.flatnonzero(np.isfinite(own.features).all(1)))
+        return own.thinned(self._settings.fit_samples) if len(own.obs) else None
+
+    def _from_replay(self, policy: Policy, samples: Samples) -> State:
+        weights, quality = self._told(policy, samples)
+        rollout = self.arena.play(len(self.tasks), self.controller(policy, weights))
+        returns = np.vecdot(rollout.total, self.tasks.weights)
+        measures = {"return": returns, "score": self._score(returns)} | quality
+        return {REPLAY + name: values for name, values in measures.items()}
 
     def _distances(self, policy: Policy, weights: Array) -> Array:
         """Reward distances [task, head] over random play."""
-        *transitions, features = self._samples
-        seen = policy.features(*transitions) if policy.learned_features else features
-        return reward_distances(weights, policy.weights, seen)
+        return reward_distances(weights, policy.weights, policy.seen_features(self._samples))
 
     def _explain(
         self, policy: Policy, weights: Array, controller: PolicyController

@@ -13,7 +13,12 @@ Results = dict[str, dict[str, Any]]
 Row = dict[str, Any]
 """One line of metrics.jsonl: `step`, `seed`, and numbers by name."""
 
-MEASURES = ("return", "score", "error", "discounted", "r2")
+REPLAY = "replay_"
+"""Starts the measures of tasks that were fitted to the run's own transitions."""
+MEASURES = (
+    *("return", "score", "error", "discounted", "r2", "coverage"),
+    *(f"{REPLAY}return", f"{REPLAY}score"),
+)
 COLUMNS = {
     "return": "return",
     "random_return": "random play",
@@ -22,6 +27,8 @@ COLUMNS = {
     "discounted": "discounted",
     "optimum": "optimum",
     "r2": "fit R²",
+    "coverage": "coverage",
+    "samples": "rewards",
 }
 """The measures, each beside what it is to be compared with."""
 UTILITY = "utility"
@@ -86,21 +93,30 @@ def shown_splits(names: dict[str, list[str]]) -> list[str]:
 
 def summary_tables(summary: dict[str, Any]) -> list[Table]:
     """A table of tasks for each split, with the mean over seeds."""
-    tables, names = [], summary["tasks"]
-    for split in shown_splits(names):
-        columns = {
-            heading: values.mean(0)
-            for measure, heading in COLUMNS.items()
-            if np.isfinite(values := over_runs(summary, split, measure)).any()
-        }
-        rows = [[name, *(c[i] for c in columns.values())] for i, name in enumerate(names[split])]
-        if not columns:  # nothing could be played
-            continue
-        footer = ["mean", *map(mean_of_known, columns.values())]
-        runs = len(summary["runs"])
-        title = TITLES[split] + (f", mean of {runs} seeds" if runs > 1 else "")
-        tables.append(Table(title, ["task", *columns], rows, footer))
-    return tables + utility_tables(summary)
+    splits = shown_splits(summary["tasks"])
+    tables = [table for split in splits if (table := _task_table(summary, split))]
+    return tables + list(replay_tables(summary).values()) + utility_tables(summary)
+
+
+def replay_tables(summary: dict[str, Any]) -> dict[str, Table]:
+    """By split, for tasks that were not trained on: their results when fitted to replay."""
+    splits = [x for x in shown_splits(summary["tasks"]) if x in ("validation", "held_out")]
+    return {split: table for split in splits if (table := _task_table(summary, split, REPLAY))}
+
+
+def _task_table(summary: dict[str, Any], split: str, prefix: str = "") -> Table | None:
+    columns = {
+        heading: values.mean(0)
+        for measure, heading in COLUMNS.items()
+        if np.isfinite(values := over_runs(summary, split, prefix + measure)).any()
+    }
+    if not columns:  # nothing could be played
+        return None
+    names, runs = summary["tasks"][split], len(summary["runs"])
+    rows = [[name, *(c[i] for c in columns.values())] for i, name in enumerate(names)]
+    title = TITLES[split] + (", fitted to rewards from replay" if prefix else "")
+    title += f", mean of {runs} seeds" if runs > 1 else ""
+    return Table(title, ["task", *columns], rows, ["mean", *map(mean_of_known, columns.values())])
 
 
 def utility_tables(summary: dict[str, Any]) -> list[Table]:

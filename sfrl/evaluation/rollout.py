@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sfrl.core.exploration import epsilon_greedy
+from sfrl.core.samples import Samples
 from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, spawn_seeds
 from sfrl.envs.base import BatchEnv, EnvSettings, Episodes, Spec
@@ -23,13 +24,6 @@ class Rollout(NamedTuple):
     discounted: Array  # [group, feature] Σ γ^t φ
     starts: Array  # [group, episode, obs]
     paths: list[Array]  # per group, the observations [time, obs] of its first episode
-
-
-class Samples(NamedTuple):
-    obs: Array
-    action: Array
-    next_obs: Array
-    features: Array
 
 
 class Sheet:
@@ -98,7 +92,7 @@ class Arena:
             for t in range(-(-count // copies)):
                 action = (noise[t] * spec.choices).astype(np.int64)
                 step = env.step(action)
-                steps.append((obs, action, step.final_obs, step.features))
+                steps.append((obs, action, step.final_obs, step.features, step.terminated))
                 obs = step.obs
         return Samples(*(np.concatenate(column)[:count] for column in zip(*steps, strict=True)))
 

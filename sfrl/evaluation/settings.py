@@ -19,7 +19,7 @@ class EvalSettings(Settings):
     candidates: TaskList = None
     """USFA: act by GPI over these tasks' policies, beside each task's own."""
     fit_samples: int = Field(default=1000, ge=2, le=10_000_000)
-    """Transitions of random play, whose rewards a task's w is fitted to where it must be."""
+    """Transitions of random play or of replay, that a task's w is fitted to where it must be."""
     weights: int = Field(default=100, ge=0, le=MAX_TASKS)
     """Test weights drawn from the simplex, for a Gymnasium environment's expected utility."""
     reference_point: tuple[float, ...] | None = None

@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import BLOCK_BYTES, Array, State, in_blocks
-from sfrl.runs.migrations import from_format_1
+from sfrl.runs.migrations import from_format_1, lacks_experience, with_basis, with_experience
 
 FORMAT = 2
 RECORD = "record"
@@ -87,7 +87,8 @@ def load(path: Path, prefix: str = "") -> Checkpoint:
             version = int(metadata["format"])
             checksums = json.loads(metadata["checksums"]) if version <= FORMAT else {}
             # Apart from the policy, a migration needs the whole state.
-            needed = prefix if version == FORMAT or prefix == "policy/" else ""
+            is_current = version == FORMAT and not lacks_experience(checksums)
+            needed = prefix if is_current or prefix == "policy/" else ""
             names = [name for name in checksums if name.startswith(needed) or name == RECORD]
             arrays = _mapped(path, names)
             arrays |= {name: file.get_tensor(name) for name in names if name not in arrays}
@@ -104,4 +105,5 @@ def load(path: Path, prefix: str = "") -> Checkpoint:
     record = json.loads(arrays.pop(RECORD).tobytes())
     if version == 1:
         arrays = from_format_1(record["config"], arrays)
+    arrays = with_experience(with_basis(arrays))
     return Checkpoint(record, {name: x for name, x in arrays.items() if name.startswith(prefix)})

@@ -23,9 +23,10 @@ from sfrl.envs.offline import OfflineSettings
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.evaluation.evaluator import Evaluator
+from sfrl.evaluation.keyword_tasks import KeywordEvaluator
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.linear.settings import StudySettings, TransferSettings
-from sfrl.tasks.lists import Tasks, parse_tasks
+from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import TaskList
 
 AnyEnv = (
@@ -156,15 +157,20 @@ class Config(Settings):
 
     def splits(self) -> dict[str, Tasks]:
         """The tasks of a resolved config."""
-        features = self.env.spec().feature_names
         listed = {split: getattr(self.tasks, split) for split in SPLITS}
         listed |= {"adapted": self.library.adapted} if self.library.adapted else {}
-        return {split: parse_tasks(entries, features, split) for split, entries in listed.items()}
+        return {split: self.env.load_tasks(entries, split) for split, entries in listed.items()}
 
-    def evaluator(self, splits: dict[str, Tasks] | None = None, fit: bool = False) -> Evaluator:
+    def evaluator(
+        self, splits: dict[str, Tasks] | None = None, fit: bool = False
+    ) -> Evaluator | KeywordEvaluator:
         """For a resolved config's policies, on its own tasks unless `splits` are given."""
         from_rewards = self.features is not None and self.features.from_rewards
         fitted = self.splits()["train"] if from_rewards else None
+        if isinstance(self.env, GymnasiumSettings) and self.env.has_keyword_tasks and fitted:
+            return KeywordEvaluator(
+                self.env, self.gamma, self.eval, splits or self.splits(), fitted
+            )
         return Evaluator(self.env, self.gamma, self.eval, splits or self.splits(), fitted, fit)
 
     def results_settings(self) -> dict[str, Any]:
@@ -188,6 +194,14 @@ class Config(Settings):
             "execution": self.execution not in ("auto", "eager"),
             "device": self.device.startswith("cuda"),
         }
+
+    @model_validator(mode="after")
+    def _let_a_training_task_stand_for_the_environment(self) -> Self:
+        """Its default arguments may be missing, or be those of a held-out task."""
+        if isinstance(self.env, GymnasiumSettings) and self.env.has_keyword_tasks:
+            for kwargs in (self.env.load_tasks(self.tasks.train, "tasks.train").kwargs or [])[:1]:
+                object.__setattr__(self, "env", self.env.for_task(kwargs))
+        return self
 
     @model_validator(mode="after")
     def _refuse_what_the_agent_cannot_use(self) -> Self:

@@ -46,6 +46,7 @@ class DeepJob(Job):
         self._plan = Plan(
             env=config.env,
             tasks=self.splits["train"].weights,
+            task_kwargs=self.splits["train"].kwargs,
             steps=config.steps,
             seeds=config.seeds,
             gamma=config.gamma,
@@ -85,7 +86,8 @@ class DeepJob(Job):
         self.trainer = DeepTrainer(self._plan, config.device, config.execution)
         super().start(state)
         if config.library.source and not state:
-            inherit(self.trainer, library.read_source(config.library.source).state)
+            source = library.read_source(config.library.source).state
+            inherit(self.trainer, source, library.fitted_weights(config, self.splits["train"]))
         if config.dataset.source and not state:
             self.trainer.load(config.dataset.read())
 
@@ -108,6 +110,7 @@ class DeepJob(Job):
         )
         policy = saved_policy(blueprint, config.features, state, run, resolve_device(device))
         policy.environment = spec or config.env
+        policy.ending_gamma = config.gamma if config.env.has_keyword_tasks else None
         return policy
 
     def state(self) -> State:

@@ -11,7 +11,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.envs.gym.factory import FactoryField
 from sfrl.evaluation.explanation import explaining_tables
-from sfrl.evaluation.results import shown_splits, utility_tables
+from sfrl.evaluation.results import replay_tables, shown_splits, utility_tables
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.video import record_video
 from sfrl.policy import Policy
@@ -61,8 +61,10 @@ def evaluate_run(request: EvaluateRequest, console: Console) -> Path:
     heads = _head_names(config, splits["train"], policies)
     for split in SPLITS:
         if (listed := getattr(request.tasks, split)) is not None:
-            splits[split] = load_tasks(listed, features, f"tasks.{split}")
+            splits[split] = config.env.load_tasks(listed, f"tasks.{split}")
     if not any(splits.values()):
+        if config.env.has_keyword_tasks:
+            raise SfrlError("there is no task to evaluate: list some in tasks.held_out")
         splits["held_out"] = load_tasks(list(features), features, "tasks.held_out")
     evaluator = config.evaluator(splits, request.fit)
     evaluator.require_memory(policies[0].weights.size * policies[0].actions)
@@ -99,12 +101,15 @@ def evaluate_run(request: EvaluateRequest, console: Console) -> Path:
             table.write_csv(folder / f"{split}_{name}.csv")
             if len(table.headings) <= 2 + MAX_SOURCE_COLUMNS or name != "sources":
                 console.print(table)
+    for split, table in replay_tables(shown).items():
+        table.write_csv(folder / f"{split}_from_replay.csv")
+        console.print(table)
     for table in utility_tables(summary):
         table.write_csv(folder / "utility.csv")
         console.print(table)
     save_figures(folder, outcome_figures(config.env, splits, outcomes[0]))
     if request.video:
-        record_video(folder / "video.mp4", evaluator, evaluator.as_played(policies[0]))
+        record_video(folder / "video.mp4", evaluator.parts(), policies[0])
     console.print(f"The results are in {folder}", soft_wrap=True)
     return folder
 

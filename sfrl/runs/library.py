@@ -1,9 +1,12 @@
 """Deciding the tasks of a library that grows from a trained run."""
 
+from contextlib import closing
+
 import numpy as np
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
+from sfrl.deep.features.settings import LearnedFeatures
 from sfrl.runs import checkpoint
 from sfrl.runs.config import Config, LibrarySettings, flatten, saved_config
 from sfrl.runs.folder import RunFolder
@@ -12,7 +15,6 @@ from sfrl.runs.request import TrainRequest, touches
 from sfrl.runs.same_environment import require_same_episodes
 from sfrl.tasks.library import reward_coordinates, slot_for
 from sfrl.tasks.lists import Tasks
-from sfrl.tasks.loading import load_tasks
 
 INHERITED = ("seed", "runs", "gamma", "env", "features", "agent.kind")
 """What a library keeps of its source, with the settings that its agent calls `inherited`."""
@@ -28,11 +30,8 @@ def with_inherited(config: Config, request: TrainRequest) -> Config:
         return config
     trained = TrainedRuns(config.library.source)
     source = trained.config
-    if "library" not in source.agent.uses or not source.features or source.features.from_rewards:
-        raise SfrlError(
-            "library.source must be an SFDQN run with given φ and w: a new task's rewards are "
-            "worked out from the φ in its replay"
-        )
+    if "library" not in source.agent.uses:
+        raise SfrlError("library.source must be an SFDQN run, which has a head for each task")
     inherited = (*INHERITED, *(f"agent.{key}" for key in source.agent.inherited))
     _require_same_setting(config, source, inherited, request)
 
@@ -43,7 +42,7 @@ def with_inherited(config: Config, request: TrainRequest) -> Config:
     if request.states("env"):  # a live factory can be called, where its saved name may not be
         tree["env"] |= {k: x for k, x in config.env if request.states(f"env.{k}")}
     if not request.states("tasks.train"):
-        tree["tasks"]["train"] = None
+        tree["tasks"]["train"] = source.tasks.train
     config = saved_config(tree)
     require_same_episodes(trained, config.env)
     return config
@@ -66,8 +65,9 @@ def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
     if config.library.source is None:
         return config
     features = config.env.spec().feature_names
-    wanted = load_tasks(config.library.add, features, "library.add")
+    wanted = config.env.load_tasks(config.library.add, "library.add")
     if resumed and resumed.library.source:
+        learning = resumed.features
         train, found = (
             resumed.tasks.train,
             resumed.library.model_dump(include={"adapted", "stored_steps"}),
@@ -76,33 +76,63 @@ def with_grown_tasks(config: Config, resumed: Config | None) -> Config:
         saved = read_source(config.library.source, "replay/features")
         source = saved_config(saved.record["config"])
         # The first run's φ, since all runs must agree on the library's tasks.
-        stored = saved.state["replay/features"][:, 0].reshape(-1, len(features))
-        old = load_tasks(source.tasks.train, features, "tasks.train")
-        listed = config.tasks.train
-        if listed is not None and not np.array_equal(
-            load_tasks(listed, features, "tasks.train").weights, old.weights
-        ):
+        stored = np.concatenate(saved.state["replay/features"][:, 0])
+        old, listed = (
+            config.env.load_tasks(x.tasks.train, "tasks.train") for x in (source, config)
+        )
+        if not np.array_equal(old.find(listed), old.find(old)):
             raise SfrlError(
                 "a library starts with its source's tasks.train: put others in library.add"
             )
-        tasks = _admit(config.library, old, wanted, stored)
+        learning, every = source.features, old + wanted
+        if isinstance(learning, LearnedFeatures) and not learning.learned_from:
+            learning = learning.model_copy(update={"learned_from": len(old)})
+        fitted = fitted_weights(config, every, runs=1)
+        points = reward_coordinates(every.weights if fitted is None else fitted[0], stored)
+        tasks = _admit(config.library, old, wanted, points)
         train = tasks.entries(features)
         found = {
             "adapted": tasks.without(old).entries(features),
             "stored_steps": len(stored),
         }
     library = config.library.model_copy(update=found | {"add": wanted.entries(features)})
-    return config.model_copy(
-        update={"tasks": config.tasks.model_copy(update={"train": train}), "library": library}
-    )
+    splits = config.tasks.model_copy(update={"train": train})
+    if isinstance(config.features, LearnedFeatures) and isinstance(learning, LearnedFeatures):
+        learning = config.features.model_copy(update={"learned_from": learning.learned_from})
+        config = config.model_copy(update={"features": learning})
+    return config.model_copy(update={"tasks": splits, "library": library})
 
 
-def _admit(settings: LibrarySettings, old: Tasks, wanted: Tasks, features: Array) -> Tasks:
-    """The library after Theorem 2's rule has met each wanted task in turn."""
+def fitted_weights(config: Config, tasks: Tasks, runs: int | None = None) -> Array | None:
+    """[run, task, feature] the tasks as a source that knows only rewards is told them.
+
+    Its own tasks keep their weights. Others are fitted to its transitions, or else to random play.
+    """
+    if not (config.library.source and config.features and config.features.from_rewards):
+        return None
+    trained = TrainedRuns(config.library.source)
+    source = trained.config.model_copy(update={"env": config.env, "eval": config.eval})
+    with closing(source.evaluator({"adapted": tasks})) as evaluator:
+        policies = map(trained.policy, range(runs or source.runs))
+        fitted = np.array([evaluator.told(policy, from_replay=True) for policy in policies])
+    fitted = fitted[:, evaluator.tasks.find(tasks)]
+    is_new = source.splits()["train"].find(tasks) < 0
+    if len(unseen := np.flatnonzero(is_new & ~fitted.any(2).all(0))):
+        raise SfrlError(
+            f"{tasks.names[unseen[0]]} paid no reward in the transitions that it was fitted to, so "
+            "a head has nothing to learn. Raise eval.fit_samples, or leave it out."
+        )
+    return fitted
+
+
+def _admit(settings: LibrarySettings, old: Tasks, wanted: Tasks, points: Array) -> Tasks:
+    """The library after Theorem 2's rule has met each wanted task in turn.
+
+    `points` are the reward coordinates of the old tasks, then of those wanted.
+    """
     if settings.limit is not None and settings.limit < len(old):
         raise SfrlError(f"library.limit={settings.limit} is below the {len(old)} tasks it has")
     tasks, kept = old + wanted, list(range(len(old)))
-    points = reward_coordinates(tasks.weights, features)
     for index in range(len(old), len(tasks)):
         slot = slot_for(points[index], points[kept], settings.limit, settings.min_distance)
         if slot is not None:

@@ -39,7 +39,7 @@ class Loop:
                 done, total = job.work()
                 finished = done == total or bool(trainer.diverged.all())
                 if self._row_is_due(finished):
-                    rows = self._record()
+                    rows = self._record_or_save()
                     try:
                         on_rows(rows)
                     except BaseException:  # a user's callback may raise, in order to stop
@@ -81,6 +81,15 @@ class Loop:
             with self._signals.answered_at_once(self._pause):
                 outcomes.append(next(due))
         return outcomes
+
+    def _record_or_save(self) -> list[Row]:
+        """A held-out task's environment is first made at the end, and may fail."""
+        try:
+            return self._record()
+        except Exception:
+            if self._job.trainer.step:
+                self._save()
+            raise
 
     def _record(self) -> list[Row]:
         job, step = self._job, self._job.trainer.step

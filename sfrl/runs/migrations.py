@@ -1,10 +1,12 @@
 """Checkpoints of earlier formats, brought up to today's as they load."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
+from sfrl.core.experience import Experience
 from sfrl.core.state import Array, State, nest, part
 
 
@@ -43,6 +45,34 @@ def from_format_1(config: dict[str, Any], state: State) -> State:
         replay=replay,
         collector=collector,
     )
+
+
+def lacks_experience(names: Collection[str]) -> bool:
+    return "replay/obs" in names and "experience/count" not in names
+
+
+def with_experience(state: State) -> State:
+    """Runs that kept no sample of their transitions take one from replay."""
+    if not lacks_experience(state):
+        return state
+    replay = part(state, "replay")
+    if "policy/features.centres" in state:  # the environment's own φ was not kept
+        replay["features"] = np.zeros((*replay["discount"].shape, 0), np.float32)
+    experience = Experience(replay["obs"].shape[1])
+    experience.add_steps(replay)
+    return state | nest(experience=experience.state())
+
+
+def with_basis(state: State) -> State:
+    """A φ̃ that was saved with no projection is its code, its distances and a constant."""
+    added: State = {}
+    for own in ("policy/features.", "last_good/features."):
+        if f"{own}centres" in state and f"{own}projection" not in state:
+            runs, centres, code = state[f"{own}centres"].shape
+            same = np.tile(np.eye(code + centres + 1, dtype=np.float32), (runs, 1, 1))
+            sight = np.zeros((runs, state[f"{own}coding.mean"].shape[2], 0), np.float32)
+            added |= {f"{own}projection": same, f"{own}prior": same, f"{own}sight": sight}
+    return state | added
 
 
 def _prefixed(prefix: str, state: State) -> State:

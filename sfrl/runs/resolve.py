@@ -1,5 +1,6 @@
 """Filling in the settings whose defaults depend on the environment or on other settings."""
 
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from sfrl.core.settings import DEFAULT_STEPS, Settings
 from sfrl.deep.features.settings import GivenFeatures
 from sfrl.deep.settings import DEFAULT_RETURNS, DeepSettings
 from sfrl.runs.config import Config
+from sfrl.runs.keyword_tasks import with_keyword_tasks
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import TaskList, load_tasks
 
@@ -26,6 +28,8 @@ def with_defaults(settings: S, **defaults: Any) -> S:
 def resolve(config: Config, saved: Config | None = None) -> Config:
     """Leave nothing open, and spell the tasks out. Schedules keep the lengths that were `saved`."""
     config = _resolve_tasks(config, is_new=saved is None)
+    if config.env.has_keyword_tasks:
+        config = with_keyword_tasks(config, is_new=saved is None)
     tasks = len(config.tasks.train) or config.tasks.count or 1
     config = with_defaults(
         config, steps=0 if config.dataset.source else config.agent.default_steps(tasks)
@@ -50,8 +54,10 @@ def _resolve_tasks(config: Config, is_new: bool) -> Config:
     standard = config.agent.standard_splits(*config.env.standard_tasks(features))
 
     def split(name: str, listed: TaskList) -> Tasks:
-        return load_tasks(standard[name] if listed is None else listed, features, f"tasks.{name}")
+        return config.env.load_tasks(standard[name] if listed is None else listed, f"tasks.{name}")
 
+    if config.env.has_keyword_tasks:
+        standard = {"validation": given.train, "held_out": []}
     train, held_out = split("train", given.train), split("held_out", given.held_out)
     validation = split("validation", given.validation)
     if train and given.count:
@@ -84,6 +90,6 @@ def _unlike(tasks: Tasks, others: Tasks) -> Tasks:
 
     def directions(own: Tasks) -> Tasks:
         sizes = np.abs(own.weights).max(1, keepdims=True)
-        return Tasks(own.names, (own.weights / np.where(sizes > 0, sizes, 1)).round(9))
+        return replace(own, weights=(own.weights / np.where(sizes > 0, sizes, 1)).round(9))
 
     return tasks.select(np.flatnonzero(directions(others).find(directions(tasks)) < 0))

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 
 from sfrl.core.state import Array
+from sfrl.tasks.goals import Goals
 
-Distribution = Literal["listed", "simplex", "sphere", "around"]
+Distribution = Literal["listed", "simplex", "sphere", "around", "goals"]
 OVER_ALL_FEATURES = ("simplex", "sphere")
 LISTED_SHARE = 0.1
 
@@ -17,6 +18,7 @@ def draw_tasks(
     count: int,
     spread: float,
     random: np.random.Generator,
+    goals: Goals | None = None,
 ) -> Array:
     """`count` tasks [task, feature]: the `listed` ones, then draws, a tenth of them listed too."""
     count, features = count - len(listed), listed.shape[1]
@@ -31,5 +33,7 @@ def draw_tasks(
     elif distribution == "around":
         deviation = spread * np.linalg.norm(repeated, axis=1, keepdims=True) / np.sqrt(features)
         drawn = random.normal(repeated, deviation)
+    elif goals:
+        drawn = goals.draw(repeated, spread, random)
     is_listed = random.random((count, 1)) < LISTED_SHARE
     return np.concatenate([listed, np.where(is_listed, repeated, drawn)])

@@ -1,6 +1,6 @@
 """Tasks as users write them, and as named weight vectors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,32 +11,43 @@ from sfrl.core.settings import MAX_TASKS
 from sfrl.core.state import Array
 
 MAX_WEIGHT = 1e30  # the networks work in float32
+KEYWORDS_HINT = " Tasks that are keyword arguments need experiment=gymnasium_rewards."
 
 
 @dataclass(frozen=True)
 class Tasks:
     names: list[str]
     weights: Array  # [task, feature]
+    kwargs: list[dict[str, Any]] | None = None
+    """Each task's arguments of the environment, where that pays the reward as its only feature."""
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __add__(self, other: "Tasks") -> "Tasks":
-        return Tasks(self.names + other.names, np.concatenate([self.weights, other.weights]))
+        weights = np.concatenate([self.weights, other.weights])
+        kwargs = None if self.kwargs is None else self.kwargs + (other.kwargs or [])
+        return Tasks(self.names + other.names, weights, kwargs)
 
     def select(self, indices: Sequence[int] | Array) -> "Tasks":
-        return Tasks([self.names[i] for i in indices], self.weights[np.array(indices, int)])
+        kwargs = self.kwargs and [self.kwargs[i] for i in indices]
+        return Tasks([self.names[i] for i in indices], self.weights[np.array(indices, int)], kwargs)
 
     def find(self, others: "Tasks") -> Array:
-        """For each of `others`, the first task here with the same weights, or -1."""
-        first = {_key(w): i for i, w in reversed(list(enumerate(self.weights)))}
-        return np.array([first.get(_key(w), -1) for w in others.weights], int)
+        """For each of `others`, the first task here that is the same, or -1."""
+        first = {key: i for i, key in reversed(list(enumerate(self._keys())))}
+        return np.array([first.get(key, -1) for key in others._keys()], int)
+
+    def _keys(self) -> list[Hashable]:
+        return list(map(_key, self.weights) if self.kwargs is None else map(_frozen, self.kwargs))
 
     def without(self, others: "Tasks") -> "Tasks":
         return self.select(np.flatnonzero(others.find(self) < 0))
 
     def entries(self, features: Sequence[str]) -> list[Any]:
         """The shortest entries that `parse_tasks` turns back into these tasks."""
+        if self.kwargs is not None:
+            return [{"name": x, "kwargs": y} for x, y in zip(self.names, self.kwargs, strict=True)]
         entries: list[Any] = []
         for name, w in zip(self.names, self.weights, strict=True):
             if name != describe(w, features):
@@ -49,6 +60,18 @@ class Tasks:
 
 def _key(w: Array) -> bytes:
     return np.asarray(w + 0.0, float).tobytes()  # adding 0.0 turns -0.0 into 0.0
+
+
+def _frozen(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def printable(name: Any) -> str:
+    """A user's name for a task, on one line."""
+    text = "" if name is None else " ".join(str(name).split())
+    return "".join(c if c.isprintable() or c == "\u200d" else "\ufffd" for c in text)
 
 
 def describe(w: Array, features: Sequence[str]) -> str:
@@ -81,13 +104,10 @@ def parse_task(entry: Any, features: Sequence[str], where: str) -> tuple[str, Ar
         entry = dict(entry)
         if "name" in features and "name" in entry and not {"w", "weights"} & set(entry):
             raise SfrlError(f"{where}: `name` is a feature too. Put the weights under `w`.")
-        given = entry.pop("name", None)
-        name = "" if given is None else " ".join(str(given).split())
+        name = printable(entry.pop("name", None))
         # Beside a number, `w` is a feature that happens to have that name.
         if set(entry) in ({"w"}, {"weights"}) and not any(map(_is_number, entry.values())):
             (entry,) = entry.values()
-    if not name.isprintable():
-        name = "".join(c if c.isprintable() or c == "\u200d" else "\ufffd" for c in name)
     w = _weights({entry: 1} if isinstance(entry, str) else entry, features, where)
     return name or describe(w, features), w
 
@@ -100,7 +120,10 @@ def _weights(entry: Any, features: Sequence[str], where: str) -> Array:
     if isinstance(entry, Mapping) and entry:
         if unknown := [name for name in entry if name not in features]:
             known = ", ".join([*features[:20], *["…"] * (len(features) > 20)])
-            raise SfrlError(f"{where}: no feature is called {unknown[0]!r}. They are {known}.")
+            raise SfrlError(
+                f"{where}: no feature is called {unknown[0]!r}. They are {known}."
+                + KEYWORDS_HINT * (len(features) == 1)
+            )
         w = np.zeros(len(features))
         w[[features.index(name) for name in entry]] = _numbers(list(entry.values()), where)
         return w

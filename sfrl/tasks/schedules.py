@@ -83,6 +83,19 @@ class Together(Schedule):
         self._turns, self._settled_until = state["turns"], 0
 
 
+class Fixed(Schedule):
+    """Each copy keeps one task. Every task has a copy, and the rest go by the shares."""
+
+    def __init__(self, shares: Array, runs: int, envs: int) -> None:
+        tasks = list(range(len(shares)))
+        while len(tasks) < envs:
+            tasks.append(int((shares / shares.sum() * envs - np.bincount(tasks)).argmax()))
+        self.task = np.tile(tasks, (runs, 1))
+
+    def advance(self, step: int, ended: Array) -> None:
+        pass
+
+
 class Drawn(Schedule):
     """Each episode is played for one of `count` tasks at random, and a long one for several."""
 

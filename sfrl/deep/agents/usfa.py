@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.gpi import q_values
+from sfrl.core.samples import evenly
 from sfrl.core.streams import generator
 from sfrl.deep.agents.base import Agent, Blueprint, of_task
 from sfrl.deep.networks.universal import UniversalNetwork
@@ -12,6 +13,7 @@ from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
 from sfrl.deep.settings import UsfaSettings
 from sfrl.tasks.draws import OVER_ALL_FEATURES, draw_tasks
+from sfrl.tasks.goals import GOAL_SAMPLES, Goals
 
 
 class Usfa(Agent):
@@ -23,6 +25,7 @@ class Usfa(Agent):
 
     def __init__(self, blueprint: Blueprint) -> None:
         settings, generators = blueprint.settings, blueprint.generators("network")
+        assert isinstance(settings, UsfaSettings)
         network = UniversalNetwork(settings, blueprint.spec, blueprint.features, generators)
         super().__init__(blueprint, network)
         self._seeds = blueprint.seeds
@@ -79,8 +82,20 @@ class Usfa(Agent):
     def set_tasks(self, weights: Tensor, replay: Replay) -> None:
         super().set_tasks(weights, replay)
         settings, count = self.settings, self.pool.shape[1]
-        pools = [
-            draw_tasks(settings.draw, listed, count, settings.spread, generator(seed, "pool"))
-            for listed, seed in zip(weights.cpu().numpy(), self._seeds, strict=True)
-        ]
+        pools = []
+        for run, (listed, seed) in enumerate(zip(weights.cpu().numpy(), self._seeds, strict=True)):
+            goals = self._find_goals(replay, run) if settings.draw == "goals" else None
+            random = generator(seed, "pool")
+            pools.append(draw_tasks(settings.draw, listed, count, settings.spread, random, goals))
         self.pool[:] = torch.from_numpy(np.stack(pools)).to(self.pool)
+
+    def _find_goals(self, replay: Replay, run: int) -> Goals | None:
+        """And from now on, tell tasks apart by their rewards at those goals."""
+        rows = replay.stored_rows()[run]
+        rows = rows[torch.from_numpy(evenly(len(rows), GOAL_SAMPLES)).to(rows)]
+        goals = Goals.among(replay.fetch("features", rows).nan_to_num(0, 0, 0).cpu().numpy())
+        for network in (self.network, self.target) if goals else ():
+            assert goals
+            assert network.metric is not None
+            network.metric[run] = torch.from_numpy(goals.metric()).to(network.metric)
+        return goals

@@ -10,6 +10,7 @@ from sfrl.deep.agents.base import Blueprint
 from sfrl.deep.classes import load_class
 from sfrl.deep.features.settings import FeatureSettings
 from sfrl.deep.replay.storage import Replay, Transitions
+from sfrl.deep.settings import Execution
 
 
 class Features(nn.Module):
@@ -28,8 +29,15 @@ class Features(nn.Module):
             return step
         return step | {"reward": np.vecdot(step["features"], tasks[step["task"]])}
 
-    def fit(self, replay: Replay) -> None:
+    def label(self, replay: Replay) -> None:
+        """Compute φ̃ for replay's newest step, on its device, if `learns_phi`."""
+
+    def fit(self, replay: Replay, execution: Execution) -> None:
         """Learn φ̃ from replay and recompute it there, if `learns_phi`."""
+
+    def prior_of(self, run: int) -> Array | None:
+        """What a task's w is expected to be like, for `fit_weights`, if anything is known."""
+        return None
 
     def weights(self, replay: Replay, tasks: Array) -> Tensor:
         """The tasks [run, task, feature] as told to the agent, or as fitted to their rewards."""
@@ -37,11 +45,14 @@ class Features(nn.Module):
             return torch.tensor(tasks).float().to(replay.device).expand(replay.runs, -1, -1)
         columns = (x.cpu().numpy() for x in replay.contents("features", "task", "reward"))
         weights = np.zeros((replay.runs, len(tasks), replay.rows["features"].shape[1]))
-        for own, features, task, reward in zip(weights, *columns, strict=True):
+        for run, (features, task, reward) in enumerate(zip(*columns, strict=True)):
+            prior = self.prior_of(run)
             # A run whose φ̃ is not finite is left for the check on divergence.
             for index in np.unique(task) if np.isfinite(features).all() else ():
                 played = task == index
-                own[index] = fit_weights(features[played], reward[played], self.ridge).w
+                weights[run, index] = fit_weights(
+                    features[played], reward[played], self.ridge, prior
+                ).w
         return torch.tensor(weights).float().to(replay.device)
 
 

@@ -1,128 +1,160 @@
 """Features φ̃(s, a, s′) learned from scalar rewards."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from sfrl.core.samples import evenly
+from sfrl.core.slope import slope_toward_peak
 from sfrl.core.state import Array
-from sfrl.core.streams import Uniforms, generator
 from sfrl.deep.actions import actions_of
 from sfrl.deep.agents.base import Blueprint
+from sfrl.deep.features.basis import Places, find_places, find_projection
 from sfrl.deep.features.given import Features
+from sfrl.deep.features.rewards import fit_rewards
 from sfrl.deep.features.settings import LearnedFeatures
 from sfrl.deep.networks.layers import StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Scaled
-from sfrl.deep.optimiser import Adam
+from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay, Transitions
+from sfrl.deep.settings import Execution
 from sfrl.deep.tensors import mean_and_scale
-
-CLUSTERING_ROUNDS = 10
 
 
 class FeatureLearner(Features):
-    """φ̃ is a code, a radial basis over that code, and a constant.
+    """A network predicts every training task's reward, and φ̃ is a basis over those predictions.
 
-    A network predicts every training task's reward, and the code is the principal components of
-    those predictions. It holds just what the rewards depend on, but spans only their mixtures. The
-    basis adds other functions of the same quantities, as a new task's reward tends to be.
+    They span only the training tasks' mixtures. The basis adds other functions of the same
+    quantities, as a new task's reward tends to be. `sfrl.deep.features.basis` finds it.
     """
 
     learns_phi = True
     settings: LearnedFeatures
     components: Tensor  # [run, task, code]
-    centres: Tensor  # [run, centre, code]
+    sight: Tensor  # [run, obs, view]
+    centres: Tensor  # [run, centre, code + view]
+    projection: Tensor  # [run, code + centre + 1, width]
+    prior: Tensor  # [run, width, width] as `fit_weights` takes it
 
     def __init__(self, settings: LearnedFeatures, blueprint: Blueprint) -> None:
         super().__init__(settings, blueprint)
-        seeds, tasks = self._seeds, self._tasks = blueprint.seeds, blueprint.tasks
-        self.ridge, self._actions = settings.ridge, blueprint.spec.actions
-        self._numbering = actions_of(blueprint.spec)
-        self.coding = Scaled(len(seeds), blueprint.spec.obs_size)
-        self.hidden, self.output = self._new_layers()
-        code = min(tasks, settings.width - 1)
-        self.register_buffer("components", torch.zeros(len(seeds), tasks, code))
-        self.register_buffer("centres", torch.zeros(len(seeds), settings.width - 1 - code, code))
+        self._seeds, spec = blueprint.seeds, blueprint.spec
+        tasks = settings.learned_from or blueprint.tasks
+        self.ridge, self._actions = settings.ridge, actions_of(spec)
+        runs, generators = len(self._seeds), blueprint.generators("encoder")
+        self.coding = Scaled(runs, spec.obs_size)
+        self.hidden = StackedMlp([2 * spec.obs_size + spec.actions, *settings.hidden], generators)
+        self.output = StackedLinear(self.hidden.width, tasks, generators)
+        code, view = min(tasks, settings.width - 1), min(spec.obs_size, settings.view)
+        centres = settings.width - 1 - code if settings.centres is None else settings.centres
+        self.register_buffer("components", torch.zeros(runs, tasks, code))
+        self.register_buffer("sight", torch.zeros(runs, spec.obs_size, view))
+        self.register_buffer("centres", torch.zeros(runs, centres, code + view))
+        self.register_buffer("projection", torch.zeros(runs, code + centres + 1, settings.width))
+        self.register_buffer("prior", torch.zeros(runs, settings.width, settings.width))
 
     def forward(self, obs: Tensor, action: Tensor, next_obs: Tensor) -> Tensor:
         """φ̃ [run, batch, width] of observations [run, batch, obs] and actions [run, batch]."""
-        code = self.output(self.hidden(self._inputs(obs, action, next_obs))) @ self.components
-        basis = (_squared_distances(code, self.centres) + self.settings.smoothing**2).sqrt()
-        return torch.cat([code, basis, torch.ones_like(code[..., :1])], -1)
+        columns = torch.cat(self._code_and_distances(obs, action, next_obs), 2)
+        return torch.baddbmm(self.projection[:, -1:], columns, self.projection[:, :-1])
 
-    @torch.no_grad()
+    def place(self, obs: Tensor, action: Tensor, next_obs: Tensor) -> Tensor:
+        """[run, batch, code + view] the points whose distances φ̃ is made of."""
+        code = self._rewards(obs, action, next_obs) @ self.components
+        return torch.cat([code, self._observed(next_obs) @ self.sight], 2)
+
     def seen(self, step: Transitions, tasks: Array) -> Transitions:
-        """The environment's φ stops here."""
-        obs, action, next_obs = (
-            torch.from_numpy(step[name]).to(self.centres.device)
-            for name in ("obs", "action", "next_obs")
-        )
-        features = self(obs.float(), action, next_obs.float()).cpu().numpy()
-        return super().seen(step, tasks) | {"features": features}
+        """The environment's φ stops here, and `label` fills in φ̃."""
+        blank = np.zeros((*step["task"].shape, self.settings.width), np.float32)
+        return super().seen(step, tasks) | {"features": blank}
+
+    def label(self, replay: Replay) -> None:
+        time = (replay.written - 1) % replay.length
+        rows = replay.runs * replay.envs
+        newest = torch.arange(time * rows, (time + 1) * rows, device=replay.device)
+        self._label(Batch(replay, newest.view(replay.runs, -1)))
 
     @torch.no_grad()
-    def fit(self, replay: Replay) -> None:
-        """Of each transition, only the reward of the task that was played counts."""
-        transitions = replay.contents("obs", "action", "next_obs")
-        self.coding.mean[:], scale = mean_and_scale(transitions[0])
+    def fit(self, replay: Replay, execution: Execution) -> None:
+        """The network goes on from its last fit."""
+        sample = self._sample(replay)
+        self.coding.mean[:], scale = mean_and_scale(sample.next_obs.float())
         self.coding.gain[:] = 1 / scale
-        inputs = self._inputs(*transitions)
-        self._fit_rewards(inputs, *replay.contents("task", "reward"))
-        for run, predicted in enumerate(self.output(self.hidden(inputs))):
-            # nan_to_num leaves a fit that diverged for the trainer's own check to find.
-            predicted = predicted.nan_to_num(0, 0, 0).double()
-            centred = predicted - predicted.mean(0)
-            directions = torch.linalg.svd(centred.T @ centred).U[:, : self.components.shape[2]]
-            # Signs are arbitrary, and rounding must not flip them.
-            self.components[run] = directions * directions[:1].sign().where(directions[:1] != 0, 1)
-            self.centres[run] = _cluster(
-                predicted.float() @ self.components[run], self.centres.shape[1]
-            )
-        replay.overwrite("features", self(*transitions))
+        fit_rewards(self, self._rewards_of, self.settings, self._seeds, replay, execution)
+        self._fit_basis(sample)
+        for block in replay.stored_rows().split(sample.rows.shape[1], 1):
+            self._label(Batch(replay, block))
 
-    def _fit_rewards(self, inputs: Tensor, task: Tensor, reward: Tensor) -> None:
-        settings, device = self.settings, inputs.device
-        mean, scale = mean_and_scale(reward.unsqueeze(2))
-        table = torch.cat([inputs, task.unsqueeze(2), (reward.unsqueeze(2) - mean) / scale], -1)
-        starts = table.shape[1] * torch.arange(len(table), device=device).unsqueeze(1)
-        for own, new in zip((self.hidden, self.output), self._new_layers(), strict=True):
-            own.load_state_dict(new.to(device).state_dict())
-        first = next(self.hidden.parameters(), self.output.weight)
-        optimiser, draws = Adam(self), Uniforms(self._seeds, "encoder batch", settings.batch)
-        for update in range(settings.updates):
-            rows = torch.from_numpy(draws[update] * table.shape[1]).long().to(device) + starts
-            batch = table.flatten(0, 1).index_select(0, rows.view(-1)).unflatten(0, rows.shape)
-            x, played, target = batch.split_with_sizes([inputs.shape[2], 1, 1], -1)
-            with torch.enable_grad():
-                predicted = self.output(self.hidden(x)).gather(2, played.long())
-                torch.nn.functional.mse_loss(predicted, target, reduction="sum").backward()
-            lr = settings.lr * (1 - update / settings.updates)
-            optimiser.step(table.new_full((), lr))
-            # Shrink each input's weights as a group, so that inputs the rewards ignore drop out.
-            norms = first.norm(dim=2, keepdim=True).clamp(min=1e-12)
-            first.mul_((1 - lr * settings.sparsity / norms).clamp(min=0))
+    @torch.no_grad()
+    def weights(self, replay: Replay, tasks: Array) -> Tensor:
+        weights = super().weights(replay, tasks)
+        if not self.settings.slope or not replay.filled:
+            return weights
+        sample = self._sample(replay)
+        places = self.place(sample.obs, sample.action, sample.next_obs)
+        columns = weights, *replay.contents("task", "reward"), sample.features, places
+        slopes = np.array(
+            [
+                [slope_toward_peak(w, reward[task == i], *seen) for i, w in enumerate(own)]
+                for own, task, reward, *seen in zip(*map(_on_host, columns), strict=True)
+            ]
+        )
+        return weights + self.settings.slope * torch.from_numpy(slopes).to(weights)
 
-    def _new_layers(self) -> tuple[StackedMlp, StackedLinear]:
-        generators = [generator(seed, "encoder") for seed in self._seeds]
-        sizes = [2 * self.coding.width + self._actions, *self.settings.hidden]
-        return StackedMlp(sizes, generators), StackedLinear(sizes[-1], self._tasks, generators)
+    def prior_of(self, run: int) -> Array:
+        prior: Array = self.prior[run].cpu().numpy()
+        return prior
 
-    def _inputs(self, obs: Tensor, action: Tensor, next_obs: Tensor) -> Tensor:
-        one_hot = self._numbering.one_hot(action)
-        return torch.cat([self.coding(obs), one_hot, self.coding(next_obs)], -1)
+    def _sample(self, replay: Replay) -> Batch:
+        rows, size = replay.stored_rows(), self.settings.sample_size(self.coding.width)
+        return Batch(replay, rows[:, torch.from_numpy(evenly(rows.shape[1], size)).to(rows)])
+
+    def _fit_basis(self, sample: Batch) -> None:
+        obs_size, norms = self.coding.width, next(self.parameters()).norm(dim=2)
+        relevance = norms[:, :obs_size].hypot(norms[:, -obs_size:])
+        observed = map(self._observed, (sample.obs, sample.next_obs))
+        found = self._rewards_of(sample), *observed, relevance
+        buffers = self.components, self.sight, self.centres
+        for run, arrays in enumerate(zip(*map(_on_host, found), strict=True)):
+            places = find_places(Places(*(_on_host(x[run]) for x in buffers)), *arrays)
+            for buffer, values in zip(buffers, places, strict=True):
+                buffer[run] = torch.from_numpy(values).to(buffer)
+        columns = self._code_and_distances(sample.obs, sample.action, sample.next_obs)
+        for run, arrays in enumerate(zip(*map(_on_host, (*columns, sample.features)), strict=True)):
+            projected = find_projection(*arrays)
+            for buffer, values in zip((self.projection, self.prior), projected, strict=True):
+                buffer[run] = torch.from_numpy(values).to(buffer)
+
+    @torch.no_grad()
+    def _label(self, batch: Batch) -> None:
+        features = self(batch.obs, batch.action, batch.next_obs).flatten(0, 1)
+        batch.replay.rows["features"].index_copy_(0, batch.rows.flatten(), features)
+
+    def _code_and_distances(
+        self, obs: Tensor, action: Tensor, next_obs: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        place = self.place(obs, action, next_obs)
+        code = place[..., : self.components.shape[2]]
+        sizes = place.square().sum(2, keepdim=True) + self.centres.square().sum(2).unsqueeze(1)
+        squares = torch.baddbmm(sizes, place, self.centres.mT, alpha=-2).clamp(min=0)
+        return code, (squares + self.settings.smoothing**2).sqrt()
+
+    def _rewards_of(self, batch: Batch) -> Tensor:
+        return self._rewards(batch.obs, batch.action, batch.next_obs)
+
+    def _rewards(self, obs: Tensor, action: Tensor, next_obs: Tensor) -> Tensor:
+        """[run, batch, task] in standard deviations."""
+        one_hot = self._actions.one_hot(action)
+        inputs = torch.cat([self._observed(obs), one_hot, self._observed(next_obs)], 2)
+        rewards: Tensor = self.output(self.hidden(inputs))
+        return rewards
+
+    def _observed(self, obs: Tensor) -> Tensor:
+        standardised: Tensor = self.coding(obs.float())
+        return standardised
 
 
-def _squared_distances(points: Tensor, centres: Tensor) -> Tensor:
-    return (points.unsqueeze(-2) - centres.unsqueeze(-3)).square().sum(-1)
-
-
-def _cluster(points: Tensor, count: int) -> Tensor:
-    """k-means centres [count, code] of `points` [sample, code], from a farthest-point start."""
-    centres, nearest = points[:0], torch.full_like(points[:, 0], torch.inf)
-    for _ in range(count):
-        centres = torch.cat([centres, points[nearest.argmax()][None]])
-        nearest = nearest.minimum(_squared_distances(points, centres[-1:])[:, 0])
-    for _ in range(CLUSTERING_ROUNDS if count else 0):
-        cluster = _squared_distances(points, centres).argmin(1)
-        members = torch.nn.functional.one_hot(cluster, count).T.float()
-        sizes = members.sum(1, keepdim=True)
-        centres = torch.where(sizes > 0, members @ points / sizes, centres)
-    return centres
+def _on_host(values: Tensor) -> Array:
+    """A fit that diverged is left for the trainer's own check to find."""
+    array: Array = values.nan_to_num(0, 0, 0).cpu().double().numpy()
+    return array

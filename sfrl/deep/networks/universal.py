@@ -1,22 +1,27 @@
 """The ψ-network that is told a task."""
 
+import torch
 from torch import Tensor, nn
 
 from sfrl.core.spec import Spec
 from sfrl.deep.networks.heads import Outputs
 from sfrl.deep.networks.layers import Generators, StackedMlp
 from sfrl.deep.networks.psi import PsiNetwork
-from sfrl.deep.settings import DeepSettings
+from sfrl.deep.settings import UsfaSettings
 
 
 class UniversalNetwork(PsiNetwork):
     """ψ(s, a, z). The first hidden layer is multiplied by an embedding of z's direction."""
 
     def __init__(
-        self, settings: DeepSettings, spec: Spec, features: int, generators: Generators
+        self, settings: UsfaSettings, spec: Spec, features: int, generators: Generators
     ) -> None:
         super().__init__(settings, spec, Outputs(1, spec.actions, features), generators)
         self.task = StackedMlp([features, settings.widths[0]], generators, 1, "relu", True)
+        self.metric: Tensor | None
+        """[run, feature, feature] z is embedded through it, so that like rewards look alike."""
+        same = torch.eye(features).repeat(len(generators), 1, 1)
+        self.register_buffer("metric", same if settings.draw == "goals" else None)
 
     def forward(
         self, obs: Tensor, action: Tensor | None = None, goal: Tensor | None = None
@@ -42,6 +47,8 @@ class UniversalNetwork(PsiNetwork):
 
     def _embed_tasks(self, z: Tensor) -> Tensor:
         """Only z's direction counts, since scaling a task leaves its policy as it is."""
+        if self.metric is not None:
+            z = z.flatten(1, 2).bmm(self.metric).view_as(z)
         largest = z.abs().amax(3, keepdim=True).clamp(min=1e-30)
         direction = nn.functional.normalize(z / largest, dim=3) * z.shape[3] ** 0.5
         embedding: Tensor = self.task(direction.flatten(1, 2)).unflatten(1, z.shape[1:3])

@@ -118,10 +118,6 @@ class Replay:
         """All that is stored in these columns, each as [run, sample, ...]."""
         return [self.stored(name).transpose(0, 1).flatten(1, 2) for name in names]
 
-    def overwrite(self, name: str, values: Tensor) -> None:
-        """Replace a column by `values` [run, sample, ...], in the order of `contents`."""
-        self.stored(name)[:] = values.unflatten(1, (self.filled, -1)).transpose(0, 1)
-
     def _write(self, time: int | slice, values: Transitions) -> None:
         for name, column in self.columns.items():
             if self._arrays:

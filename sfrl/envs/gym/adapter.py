@@ -3,7 +3,8 @@
 import importlib.util
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
@@ -15,9 +16,10 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Count
 from sfrl.core.spaces import Space
 from sfrl.core.state import Array
-from sfrl.envs.base import BatchEnv, EnvSettings, Episodes, Spec
+from sfrl.core.streams import generator
+from sfrl.envs.base import EnvSettings, Episodes, Spec
 from sfrl.envs.gym.batch import GymnasiumBatch, GymnasiumEpisodes
-from sfrl.envs.gym.copies import Recipe
+from sfrl.envs.gym.copies import Copies, Copy, Recipe
 from sfrl.envs.gym.factory import Env, FactoryField, raised_by
 from sfrl.envs.gym.features import BUILT_IN
 from sfrl.envs.gym.front import known_front
@@ -40,7 +42,10 @@ class GymnasiumSettings(EnvSettings):
     wrappers: tuple[NamedWrapper, ...] = ()
     """Applied in this order, in training and in evaluation."""
     features: str = "auto"
-    """`reward`, `info`, `auto` (info["features"] if there is one) or `module:function`."""
+    """`reward`, `info`, `auto` (info["features"] if there is one) or `module:function`.
+
+    With `task` there are none: a task is keyword arguments, and is known only by its reward.
+    """
     feature_names: tuple[str, ...] | None = None
     action_grid: int | None = Field(default=None, ge=2)
     """Values per dimension of a Box action space. By default 3, or 5 for each joint alone."""
@@ -50,6 +55,7 @@ class GymnasiumSettings(EnvSettings):
     """Steps per episode, in place of the environment's own limit."""
 
     unrecorded: ClassVar = {"per_joint": False}
+    _task: dict[str, Any] | None = None
 
     @model_validator(mode="after")
     def _refuse_two_environments(self) -> Self:
@@ -57,9 +63,31 @@ class GymnasiumSettings(EnvSettings):
             raise ValueError("id and factory each name an environment. Give only one of them.")
         return self
 
+    @property
+    def has_keyword_tasks(self) -> bool:
+        return self.features == "task"
+
+    def for_task(self, kwargs: dict[str, Any]) -> Self:
+        """The environment that is made with these arguments too."""
+        if kwargs == self._task:
+            return self
+        own = self.model_copy()
+        own._task = kwargs
+        return self._once(f"task {kwargs}", lambda: own)  # which remembers its own survey
+
+    def copies(self) -> Copies:
+        """To play single episodes on."""
+        return Copies(self._recipe(self.time_limit), self._habits().repeatable)
+
+    def trial_observations(self) -> list[Array]:
+        """What fixed seeds and actions lead to, one step after each of several starts."""
+        with closing(self.copies()) as copies:
+            first = self.spec().action_table.random_numbers(generator(0, "trial"), 1)
+            return [copies.run(Copy.play, {0: (seed, 0, first)})[0][0] for seed in range(16)]
+
     def build(
         self, seeds: Sequence[int], time_limit: int | None = None, drawn: bool = False
-    ) -> BatchEnv:
+    ) -> GymnasiumBatch:
         recipe = self._recipe(time_limit or self.time_limit, drawn)
         return GymnasiumBatch(recipe, self.spec(), self._habits(), seeds)
 
@@ -94,7 +122,7 @@ class GymnasiumSettings(EnvSettings):
         """With `drawn`, its `render` returns a picture."""
         name = f"factory={self.factory}" if self.factory else f"id={self.id}"
         try:
-            env = self.factory(**self.kwargs) if self.factory else self._make_by_id(drawn)
+            env = self.factory(**self._kwargs) if self.factory else self._make_by_id(drawn)
         except (gymnasium.error.Error, ImportError, TypeError) as error:
             if isinstance(error, TypeError) and not raised_by(error, ("gymnasium", "sfrl")):
                 raise
@@ -113,14 +141,27 @@ class GymnasiumSettings(EnvSettings):
             if ":" not in self.id and self.id not in gymnasium.registry:
                 _register_mo_gymnasium()
             # The checker takes a vector reward for a mistake.
-            make = partial(gymnasium.make, self.id, disable_env_checker=True, **self.kwargs)
+            make = partial(gymnasium.make, self.id, disable_env_checker=True, **self._kwargs)
             if drawn:
                 with suppress(TypeError, gymnasium.error.Error):  # it may take no render_mode
                     return make(render_mode="rgb_array")
             return make()
 
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        if self.has_keyword_tasks and self._task is None:
+            raise SfrlError(
+                "list the training tasks as keyword arguments of the environment, as in "
+                "'tasks.train=[{goal:[1,0]},{goal:[0,1]}]'"
+            )
+        # An environment may edit what it is given.
+        return self.kwargs | deepcopy(self._task or {})
+
     def _find_spec(self) -> Spec:
-        return self._survey().spec
+        spec = self._survey().spec
+        if self.has_keyword_tasks and len(spec.feature_names) > 1:
+            raise SfrlError("with env.features=task, the environment's reward must be one number")
+        return spec
 
     def _survey(self) -> Survey:
         make = partial(self.make, self.time_limit)

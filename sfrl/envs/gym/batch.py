@@ -44,7 +44,10 @@ class GymnasiumBatch(BatchEnv):
         return self._obs.copy()
 
     def step(self, actions: Array) -> Step:
-        step = self.step_only(self._everyone, actions)
+        return self.go_on(self.step_only(self._everyone, actions))
+
+    def go_on(self, step: Step) -> Step:
+        """After a `step_only` of every copy, start new episodes where they ended."""
         self._totals += step.features
         self._obs = step.final_obs.copy()
         if (ended := step.terminated | step.truncated).any():
@@ -58,8 +61,9 @@ class GymnasiumBatch(BatchEnv):
         final_obs, features = self._observations(obs), self._features(phi)
         return Step(final_obs, features, np.array(terminated), np.array(truncated), final_obs)
 
-    def ask(self, question: Callable[[Copy, None], T]) -> list[T]:
-        return self._copies.run(question, dict.fromkeys(self._everyone.tolist()))
+    def ask(self, question: Callable[[Copy, None], T], copies: Sequence[int] = ()) -> list[T]:
+        """Of these copies, or of all."""
+        return self._copies.run(question, dict.fromkeys(copies or self._everyone.tolist()))
 
     def state(self) -> State:
         histories = self.ask(Copy.actions)

@@ -101,7 +101,7 @@ class Copy:
         phi = as_vector(phi, recipe.feature_keys, recipe.features)
         return obs, phi, bool(terminated), bool(truncated)
 
-    def before_last_step(self) -> Episode:
+    def before_last_step(self, _: object = None) -> Episode:
         return *self._episode, self._actions[:-1]
 
     def actions(self, _: object = None) -> list[Any]:

@@ -17,6 +17,7 @@ FeatureFunction = Callable[[Any, Any, Any, Any, dict[str, Any]], Any]
 
 BUILT_IN: dict[str, FeatureFunction] = {
     "reward": lambda obs, action, next_obs, reward, info: reward,
+    "task": lambda obs, action, next_obs, reward, info: reward,
     "info": lambda obs, action, next_obs, reward, info: info.get("features"),
     "auto": lambda obs, action, next_obs, reward, info: info.get("features", reward),
 }
@@ -30,7 +31,7 @@ def feature_function(source: str) -> FeatureFunction:
         inspect.signature(function).bind(*range(5))
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise SfrlError(
-            f"env.features={source} is not auto, reward, info or a module:function of "
+            f"env.features={source} is not auto, reward, info, task or a module:function of "
             f"(obs, action, next_obs, reward, info): {error}"
         ) from error
     return function

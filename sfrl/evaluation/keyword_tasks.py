@@ -1,0 +1,105 @@
+"""Evaluating tasks that are keyword arguments, each in an environment of its own."""
+
+from functools import cached_property, reduce
+from operator import add
+
+import numpy as np
+
+from sfrl.core.samples import Samples
+from sfrl.core.state import Array
+from sfrl.envs.gym.adapter import GymnasiumSettings
+from sfrl.evaluation.evaluator import Evaluator, Outcome, Told
+from sfrl.evaluation.results import Results
+from sfrl.evaluation.settings import EvalSettings
+from sfrl.evaluation.team import Team
+from sfrl.policy import Policy
+from sfrl.tasks.lists import Tasks
+
+ONLY = "task"
+FEWEST_EVENTS, MOST_DOUBLINGS = 10, 5
+
+
+class OneTask(Evaluator):
+    """Its environment's only feature is the task's reward."""
+
+    labels_replay = False
+
+    @cached_property
+    def _samples(self) -> Samples:
+        """A sparse reward may need more play before it shows at all."""
+        for doublings in range(MOST_DOUBLINGS + 1):
+            samples = self.arena.random_play(self._settings.fit_samples << doublings)
+            is_event = (samples.features != np.median(samples.features))[:, 0] | samples.terminated
+            if is_event.sum() >= FEWEST_EVENTS:
+                break
+        return samples
+
+    def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
+        weights, quality = super()._told(policy, samples)
+        return Told(weights, quality | {"samples": np.array([len(self._samples.obs)])})
+
+
+class KeywordEvaluator:
+    """As `Evaluator`. A held-out task's environment is first made for a `final` evaluation."""
+
+    def __init__(
+        self,
+        env: GymnasiumSettings,
+        gamma: float,
+        settings: EvalSettings,
+        splits: dict[str, Tasks],
+        trained: Tasks,
+    ) -> None:
+        self.splits, self._trained = splits, trained
+        everything = reduce(add, splits.values())
+        self.tasks = everything.select(np.unique(everything.find(everything)))
+        self._arguments = env, gamma, settings
+        self._made: dict[int, Evaluator] = {}
+        self._first = self._of(trained.select([0]))
+
+    def close(self) -> None:
+        for evaluator in self._made.values():
+            evaluator.close()
+
+    def require_memory(self, psi_size: int) -> None:
+        self._first.require_memory(psi_size)
+
+    def has_room_for(self, runs: int, psi_size: int) -> bool:
+        return False
+
+    def evaluate_team(self, team: Team, final: bool = False) -> list[Outcome]:
+        return [self.evaluate(policy, final=final) for policy in team.members]
+
+    def parts(self) -> list[Evaluator]:
+        return [self._part(index) for index in range(len(self.tasks))]
+
+    def told(self, policy: Policy, from_replay: bool = False) -> Array:
+        return np.concatenate([part.told(policy, from_replay) for part in self.parts()])
+
+    def evaluate(self, policy: Policy, explain: bool = False, final: bool = False) -> Outcome:
+        played: dict[int, Outcome] = {}
+        results: Results = {}
+        paths: dict[str, list[Array]] = {}
+        for split, tasks in self.splits.items():
+            places = self.tasks.find(tasks).tolist() if final or split != "held_out" else []
+            for index in (index for index in places if index not in played):
+                played[index] = self._part(index).evaluate(policy, explain, final)
+                if final:
+                    self._part(index).close()
+            own = [played[index].results[ONLY] for index in places]
+            names = dict.fromkeys(["return", "score", *(name for x in own for name in x)])
+            results[split] = {
+                name: np.array([x.get(name, [np.nan])[0] for x in own]) for name in names
+            }
+            paths[split] = [played[index].paths[ONLY][0] for index in places]
+        return Outcome(results, paths)
+
+    def _part(self, index: int) -> Evaluator:
+        if index not in self._made:
+            self._made[index] = self._of(self.tasks.select([index]))
+        return self._made[index]
+
+    def _of(self, task: Tasks) -> Evaluator:
+        env, gamma, settings = self._arguments
+        assert task.kwargs
+        return OneTask(env.for_task(task.kwargs[0]), gamma, settings, {ONLY: task}, self._trained)
