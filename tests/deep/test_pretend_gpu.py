@@ -81,7 +81,7 @@ def test_a_gpu_gives_the_cpus_results_with_one_sync_a_step(case, tmp_path, monke
         with PretendGpu() as gpu:
             assert_same_state(outcome(tmp_path / name, case, "cuda", name), expected)
         assert gpu.counts["kernels"]
-        assert np.median(syncs) == 1 or "features" in case  # a fit or a review takes more
+        assert np.median(syncs) == 1  # a fit or a review takes more
         assert bool(gpu.counts["graph launches"]) == (name == "cuda_graph")
 
 
