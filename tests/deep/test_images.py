@@ -12,6 +12,8 @@ import sfrl
 from sfrl import SfrlError
 from sfrl.core.images import Layout, as_image
 from sfrl.core.spec import Spec
+from sfrl.deep.features.settings import LearnedFeatures
+from sfrl.deep.features.thumbnails import Thumbnails
 from sfrl.deep.networks.convolutions import ImageTorso
 from sfrl.deep.replay.frames import FrameReplay
 from sfrl.deep.replay.pool import FramePool
@@ -158,6 +160,14 @@ def test_an_images_units_and_background_do_not_matter():
     torch.testing.assert_close(*features, atol=1e-4, rtol=0)
 
 
+def test_learned_features_read_the_vector_and_averages_of_an_image():
+    space = spaces.Dict(a=picture(2, 32, 33, 3), b=spaces.Box(0, 9))
+    obs, thumbnails = torch.rand(1, 2, spaces.flatdim(space)), Thumbnails(Layout.of(space))
+    averages = obs[..., :-1].view(1, 2, 2, 16, 2, 11, 3, 3).mean((4, 6)).flatten(2)
+    torch.testing.assert_close(thumbnails(obs), torch.cat([obs[..., -1:], averages], 2))
+    assert thumbnails.mean_and_scale(obs)[1].unique().numel() == 2
+
+
 @pytest.mark.parametrize("arguments", [{"wrappers": STACK}, {"space": "dict"}, {"steps": 1}])
 def test_replay_gives_back_every_observation_as_its_ring_turns(arguments):
     trainer = trainer_for(TINY | {"capacity": 14}, seeds=(0, 1), **noise(**arguments))
@@ -185,6 +195,11 @@ KINDS = {
     "sfols, stack": noise(STACK)
     | {"settings": SfolsSettings, "agent": TINY | {"max_heads": 3, "rounds": 2}},
     "dqn, growing pool": noise(steps=1) | {"dqn": True, "agent": TINY},
+    "learned φ": noise(STACK)
+    | {
+        "agent": TINY,
+        "features": LearnedFeatures(width=4, updates=2, batch=4, hidden=(4,), rounds=1),
+    },
     "separate, reacher": {
         "env": ReacherSettings(pixels=16, time_limit=5),
         "agent": TINY | {"shared": False, "capacity": 12},
@@ -195,13 +210,13 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_graphs_a_gpu_a_restore_and_other_runs_change_nothing(kind):
-    kind = kind | {"steps": 24}
+    kind = kind | {"steps": 22}
     expected = finished(execution="eager", seeds=(0, 1), **kind)
     assert_same_state(finished(seeds=(0, 1), **kind).state(), expected.state())
     with PretendGpu():
         second = trainer_for(device=DEVICE, execution="cuda_graph", seeds=(0, 1), **kind)
-        second.restore(advanced(trainer_for(seeds=(0, 1), **kind), 14).state())
-        assert_same_state(advanced(second, 24).state(), expected.state())
+        second.restore(advanced(trainer_for(seeds=(0, 1), **kind), 12).state())
+        assert_same_state(advanced(second, 22).state(), expected.state())
     alone = finished(seeds=(1,), **kind).policy_state()
     for name, both in expected.policy_state().items():
         np.testing.assert_allclose(np.split(both, 2)[1], alone[name], atol=1e-4, err_msg=name)

@@ -13,12 +13,12 @@ from sfrl.deep.features.basis import Places, find_places, find_projection
 from sfrl.deep.features.given import Features
 from sfrl.deep.features.rewards import fit_rewards
 from sfrl.deep.features.settings import LearnedFeatures
+from sfrl.deep.features.thumbnails import Thumbnails
 from sfrl.deep.networks.layers import StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Scaled
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay, Transitions
 from sfrl.deep.settings import Execution
-from sfrl.deep.tensors import mean_and_scale
 
 
 class FeatureLearner(Features):
@@ -42,13 +42,15 @@ class FeatureLearner(Features):
         tasks = settings.learned_from or blueprint.tasks
         self.ridge, self._actions = settings.ridge, actions_of(spec)
         runs, generators = len(self._seeds), blueprint.generators("encoder")
-        self.coding = Scaled(runs, spec.obs_size)
-        self.hidden = StackedMlp([2 * spec.obs_size + spec.actions, *settings.hidden], generators)
+        self._thumbnails = Thumbnails(blueprint.settings.layout(spec))
+        self._obs_size, inputs = spec.obs_size, self._thumbnails.width
+        self.coding = Scaled(runs, inputs)
+        self.hidden = StackedMlp([2 * inputs + spec.actions, *settings.hidden], generators)
         self.output = StackedLinear(self.hidden.width, tasks, generators)
-        code, view = min(tasks, settings.width - 1), min(spec.obs_size, settings.view)
+        code, view = min(tasks, settings.width - 1), min(inputs, settings.view)
         centres = settings.width - 1 - code if settings.centres is None else settings.centres
         self.register_buffer("components", torch.zeros(runs, tasks, code))
-        self.register_buffer("sight", torch.zeros(runs, spec.obs_size, view))
+        self.register_buffer("sight", torch.zeros(runs, inputs, view))
         self.register_buffer("centres", torch.zeros(runs, centres, code + view))
         self.register_buffer("projection", torch.zeros(runs, code + centres + 1, settings.width))
         self.register_buffer("prior", torch.zeros(runs, settings.width, settings.width))
@@ -78,7 +80,7 @@ class FeatureLearner(Features):
     def fit(self, replay: Replay, execution: Execution) -> None:
         """The network goes on from its last fit."""
         sample = self._sample(replay)
-        self.coding.mean[:], scale = mean_and_scale(sample.next_obs.float())
+        self.coding.mean[:], scale = self._thumbnails.mean_and_scale(sample.next_obs)
         self.coding.gain[:] = 1 / scale
         fit_rewards(self, self._rewards_of, self.settings, self._seeds, replay, execution)
         self._fit_basis(sample)
@@ -106,7 +108,7 @@ class FeatureLearner(Features):
         return prior
 
     def _sample(self, replay: Replay) -> Batch:
-        rows, size = replay.stored_rows(), self.settings.sample_size(self.coding.width)
+        rows, size = replay.stored_rows(), self.settings.sample_size(self._obs_size)
         return Batch(replay, rows[:, torch.from_numpy(evenly(rows.shape[1], size)).to(rows)])
 
     def _fit_basis(self, sample: Batch) -> None:
@@ -150,7 +152,7 @@ class FeatureLearner(Features):
         return rewards
 
     def _observed(self, obs: Tensor) -> Tensor:
-        standardised: Tensor = self.coding(obs.float())
+        standardised: Tensor = self.coding(self._thumbnails(obs))
         return standardised
 
 
