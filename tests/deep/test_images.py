@@ -10,6 +10,7 @@ from torch import nn
 
 import sfrl
 from sfrl import SfrlError
+from sfrl.core.actions import ActionTable
 from sfrl.core.images import Layout, as_image
 from sfrl.core.spec import Spec
 from sfrl.deep.features.settings import LearnedFeatures
@@ -140,7 +141,7 @@ def test_every_order_of_axes_gives_the_same_features_and_every_pixel_counts():
         frames.movedim(3, 5),
         frames.flatten(2, 3).movedim(2, 4),
     ):
-        spec = Spec.of_spaces(picture(*obs.shape[2:]), spaces.Discrete(2), 3, ("a",))
+        spec = Spec.of_spaces(picture(*obs.shape[2:]), ActionTable(spaces.Discrete(2)), ("a",))
         torso = ImageTorso(spec, (16, 32), [np.random.default_rng(1)], 1)
         torso.calibrate(obs.flatten(2))
         features.append(torso(obs.flatten(2)))
@@ -153,7 +154,9 @@ def test_every_order_of_axes_gives_the_same_features_and_every_pixel_counts():
 def test_an_images_units_and_background_do_not_matter():
     obs, features = torch.rand(1, 9, 20, 20, 3), []
     for seen in (obs, obs * torch.tensor([255, 1, 10]) + torch.rand(20, 20, 3)):
-        spec = Spec.of_spaces(spaces.Box(0, 300, (20, 20, 3)), spaces.Discrete(2), 3, ("a",))
+        spec = Spec.of_spaces(
+            spaces.Box(0, 300, (20, 20, 3)), ActionTable(spaces.Discrete(2)), ("a",)
+        )
         torso = ImageTorso(spec, (4,), [np.random.default_rng(1)], 1)
         torso.calibrate(seen.flatten(2))
         features.append(torso(seen.flatten(2)))
