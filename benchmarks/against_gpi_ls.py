@@ -18,6 +18,7 @@ from common import RESULTS, advance, keep, show, trainer_of
 from gpi_ls_races import RACES, TRIAL_SEED
 
 TRIAL_SECONDS = {"deep_sea_treasure": 25, "fruit_tree": 25, "minecart": 40, "reacher": 15}
+BODY_TRIAL_SECONDS = 25
 TRIAL_EVALUATIONS = 5
 FIRST_EVALUATION, GROWTH = 500, 0.15  # sfrl is measured whenever its transitions have grown so much
 POINT = ["seconds", "transitions", "value"]
@@ -40,17 +41,16 @@ def record(name, headings, key, rows):
 def try_settings(name):
     import gpi_ls_peer as peer
 
-    config, seconds = RACES[name].config(trial=True), TRIAL_SECONDS[name]
-    for setting in peer.SETTINGS:
-        curve = peer.curve(name, config, setting, TRIAL_SEED, seconds, TRIAL_EVALUATIONS)
+    seconds = TRIAL_SECONDS.get(name, BODY_TRIAL_SECONDS)
+    for setting in peer.settings_for(name):
+        curve = peer.curve(name, True, setting, TRIAL_SEED, seconds, TRIAL_EVALUATIONS)
         record("gpi_ls_trials", ["race", "setting", *POINT], [name, setting], curve)
 
 
 def train_peer(name, seed):
     import gpi_ls_peer as peer
 
-    race = RACES[name]
-    curve = peer.curve(name, race.config(), peer.CHOSEN[name], seed, race.seconds)
+    curve = peer.curve(name, False, peer.CHOSEN[name], seed, RACES[name].seconds)
     record("gpi_ls_curves", ["race", "seed", *POINT], [name, seed], curve)
 
 

@@ -10,8 +10,10 @@ import numpy as np
 import torch
 from gpi_ls_races import RACES
 from morl_baselines.multi_policy.gpi_pd.gpi_pd import GPILS
+from morl_baselines.multi_policy.gpi_pd.gpi_pd_continuous_action import GPILSContinuousAction
 from morl_baselines.multi_policy.linear_support.linear_support import LinearSupport
 
+from sfrl.core.gpi import Offer
 from sfrl.evaluation.controller import PolicyController
 from sfrl.evaluation.rollout import Arena
 from sfrl.policy import Policy
@@ -36,6 +38,13 @@ SETTINGS = {
     "medium": LIGHT | {"net_arch": [256] * 3},
     "small": LIGHT | {"net_arch": [128] * 3, "learning_rate": 1e-3},
 }
+# Its continuous agent's defaults, again with one update per step.
+BODY_SETTINGS = {
+    "example": {"gradient_updates": 1},
+    "small": {"gradient_updates": 1, "net_arch": [128, 128], "learning_rate": 1e-3, "tau": 0.02},
+}
+BODIES = ("hopper", "halfcheetah")
+FINE_GRID = 2001  # our evaluator plays numbered actions, so its actions are rounded to 0.001
 # Steps for each weight that it chooses, and steps over which ε falls. Minecart's are the example's
 # shares of a run: a fifteenth and a third.
 SCHEDULES = {
@@ -43,6 +52,7 @@ SCHEDULES = {
     "fruit_tree": (2000, 10_000),
     "minecart": (5000, 25_000),
     "reacher": (10_000, 1000),
+    **dict.fromkeys(BODIES, (4000, None)),
 }
 # The best of each race in gpi_ls_trials.csv.
 CHOSEN = {
@@ -50,6 +60,8 @@ CHOSEN = {
     "fruit_tree": "small",
     "minecart": "small",
     "reacher": "small",
+    "hopper": "small",
+    "halfcheetah": "small",
 }
 EVALUATIONS = 20
 ROLLOUT_EPISODES, ROLLOUT_STEPS = 5, 10_000  # for each weight, and about the most for all
@@ -71,11 +83,30 @@ class PeerPolicy(Policy):
         return psi.view(len(distinct), len(self.weights), self.actions, -1).numpy()[places]
 
 
+class PeerActor(Policy):
+    """The continuous agent's actor, which is told w: it uses GPI only to choose its weights."""
+
+    def __init__(self, agent):
+        self._actor, self.weights = agent.policy, torch.stack(agent.weight_support).numpy()
+
+    def _psi(self, obs):
+        raise TypeError("only its actions are measured")
+
+    @torch.no_grad()
+    def q(self, obs, w):
+        actions = self._actor(torch.tensor(obs), torch.tensor(w)).numpy()
+        self._numbers = np.rint((actions + 1) / 2 * (FINE_GRID - 1)).astype(int)
+        return np.zeros((len(obs), 1, 1))
+
+    def on_offer(self, q):
+        return Offer(q, self._numbers[:, None])
+
+
 class Finished(Exception):
     pass
 
 
-class TimedGpiLs(GPILS):
+class Timed:
     """Counts the CPU time of its training iterations alone, and is measured at `marks` of it."""
 
     def __init__(self, env, measure, marks, finish, **settings):
@@ -91,11 +122,26 @@ class TimedGpiLs(GPILS):
         super().update(weight)
         self.seconds += time.process_time() - self._since
         if self.seconds >= self._marks[len(self.curve)]:
-            value = self._measure(PeerPolicy(self))
+            value = self._measure(self.playable(self))
             self.curve.append([self.seconds, self.global_step, value])
             if value >= self._finish or len(self.curve) == len(self._marks):
                 raise Finished
         self._since = time.process_time()
+
+
+class TimedGpiLs(Timed, GPILS):
+    playable = PeerPolicy
+
+
+class TimedContinuousGpiLs(Timed, GPILSContinuousAction):
+    playable = PeerActor
+
+    def train_iteration(self, steps, weight, support):
+        super().train_iteration(steps, weight, support, True)  # a new weight in each episode
+
+
+def settings_for(name):
+    return BODY_SETTINGS if name in BODIES else SETTINGS
 
 
 def train_on_chosen_weights(agent, config, steps):
@@ -108,7 +154,7 @@ def train_on_chosen_weights(agent, config, steps):
     arena = Arena(config.env, config.gamma, ROLLOUT_EPISODES, limit, 0.0, seed)
 
     def returns(weights):
-        controller = PolicyController(PeerPolicy(agent), np.array(weights))
+        controller = PolicyController(agent.playable(agent), np.array(weights))
         return arena.sample(len(weights), controller, ROLLOUT_STEPS)[0]
 
     while True:
@@ -154,9 +200,11 @@ class FeaturesAsReward(gymnasium.Wrapper):
         return obs, (info["features"] - self._offset) / self._scale, terminated, truncated, info
 
 
-def curve(name, config, setting, seed, seconds, evaluations=EVALUATIONS):
+def curve(name, is_trial, setting, seed, seconds, evaluations=EVALUATIONS):
     """Rows of training seconds, transitions and value, closer together at the start."""
     race, (steps, decay) = RACES[name], SCHEDULES[name]
+    fine = [f"env.action_grid={FINE_GRID}"] * (name in BODIES)
+    config = race.config(*fine, trial=is_trial)
     if name == "reacher":
         env, train = FeaturesAsReward(config), train_on_given_tasks
     else:
@@ -165,8 +213,10 @@ def curve(name, config, setting, seed, seconds, evaluations=EVALUATIONS):
     marks = seconds * (np.arange(1, evaluations + 1) / evaluations) ** 1.5
     random.seed(seed), np.random.seed(seed), torch.manual_seed(seed)  # noqa: NPY002
     env.reset(seed=seed), env.action_space.seed(seed)
-    settings = SETTINGS[setting] | {"gamma": config.gamma, "epsilon_decay_steps": decay}
-    agent = TimedGpiLs(env, measure, marks, finish, seed=seed, **settings)
+    settings = settings_for(name)[setting] | {"gamma": config.gamma}
+    settings |= {"epsilon_decay_steps": decay} if decay else {}
+    kind = TimedContinuousGpiLs if name in BODIES else TimedGpiLs
+    agent = kind(env, measure, marks, finish, seed=seed, **settings)
     with contextlib.suppress(Finished), contextlib.redirect_stdout(io.StringIO()):
         train(agent, config, steps)
     return agent.curve

@@ -22,6 +22,8 @@ class UtilityRace:
     episodes: int = 1
     """For each test weight. With more than one, chance has a part, so no optimum ends a run."""
 
+    weights: int = 100
+
     seconds = 240
     experiment = "gymnasium_usfa"
     fixed_goal = None
@@ -29,11 +31,12 @@ class UtilityRace:
     def overrides(self):
         return [f"env.id={self.env_id}", f"gamma={self.gamma}"]
 
-    def config(self, trial=False):
+    def config(self, *more, trial=False):
         return compose_config(
             "experiment=gymnasium_sfdqn",
             *self.overrides(),
-            "eval.weights=100",
+            *more,
+            f"eval.weights={self.weights}",
             "eval.epsilon=0",
             f"eval.episodes={self.episodes}",
             f"eval.seed={TRIAL_SEED if trial else 0}",
@@ -52,7 +55,7 @@ class UtilityRace:
 
     def finish(self, config):
         """The value at which GPI-LS may stop."""
-        if self.episodes > 1:
+        if self.episodes > 1 or config.env.spec().joints:
             return np.inf
         best = utility.optimum(self._weights(config), config.env.front(self.gamma))
         return round(float(best.mean()), DIGITS)
@@ -72,10 +75,10 @@ class ReacherRace:
     def overrides(self):
         return []
 
-    def config(self, trial=False):
+    def config(self, *more, trial=False):
         targets = [list(target) for target in tuning_layout(TRIAL_SEED)]
         apart = [f"env.targets={targets}", f"eval.seed={TRIAL_SEED}"] if trial else ["eval.seed=0"]
-        return compose_config(f"experiment={self.experiment}", "eval.episodes=4", *apart)
+        return compose_config(f"experiment={self.experiment}", "eval.episodes=4", *apart, *more)
 
     def measure(self, config):
         evaluator = config.evaluator({"held_out": config.splits()["held_out"]})
@@ -94,5 +97,7 @@ RACES = {
     "deep_sea_treasure": UtilityRace("deep-sea-treasure-v0", 0.99),
     "fruit_tree": UtilityRace("fruit-tree-v0", 0.99),
     "minecart": UtilityRace("minecart-v0", 0.98, episodes=2),
+    "hopper": UtilityRace("mo-hopper-v5", 0.99, weights=32),
+    "halfcheetah": UtilityRace("mo-halfcheetah-v5", 0.99, weights=32),
     "reacher": ReacherRace(),
 }

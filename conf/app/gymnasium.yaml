@@ -28,6 +28,7 @@ for_joints:
     epsilon: 0.2
     epsilon_final: 0.2
     hold: 1
+    horizons: 2.0
     batch: 256
     tau: 0.5
     lr: 4.0e-3

@@ -16,6 +16,9 @@ GpiRule = Callable[[Tensor], Tensor]
 class WholeActions:
     """An action is one number, and has its own entry on the action axis."""
 
+    gain = 1.0
+    """What a network's entries are multiplied by."""
+
     def __init__(self, spec: Spec) -> None:
         self._outputs = spec.actions
         self.random_chance = 1 / math.prod(spec.joints or [spec.actions])
@@ -54,6 +57,8 @@ class PerJoint(WholeActions):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self._joints = len(spec.joints)
+        # The mean divides each joint's effect by their number, and it would be learned that slowly.
+        self.gain = 2 * self._joints**0.5
         self._blocks = [(len(list(alike)), size) for size, alike in groupby(spec.joints)]
 
     def at(self, psi: Tensor, action: Tensor) -> Tensor:

@@ -60,12 +60,15 @@ def _collector(plan: Plan) -> Collector:
     # A grown library must not repeat the episodes and noise that it came with.
     seeds = spawn_seeds(plan.seeds, f"env {plan.stored_steps}", plan.agent.envs)
     schedule = _schedule(plan)
+    settings = plan.env
+    if plan.time_limit:
+        settings = settings.model_copy(update={"time_limit": plan.time_limit})
     if plan.task_kwargs:
         env: BatchEnv = TaskCopies(
-            plan.env, plan.task_kwargs, schedule.task.ravel(), seeds, plan.gamma
+            settings, plan.task_kwargs, schedule.task.ravel(), seeds, plan.gamma
         )
     else:
-        env = plan.env.build(seeds)
+        env = settings.build(seeds)
     sizes = plan.agent.envs, plan.spec.choices, plan.agent.hold
     explorer = Explorer(plan.seeds, f"explore {plan.stored_steps}", *sizes)
     return Collector(env, schedule, explorer, plan.gamma, len(plan.seeds))

@@ -30,6 +30,8 @@ from sfrl.envs.base import EnvSettings
 
 SAMPLE_IMAGES, SAMPLE_VALUES = 512, 2**22
 
+SHORTEST_CUT = 200
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
@@ -113,6 +115,14 @@ class Plan:
         if wanted is None:
             wanted = max(1, min(self.features.warmup, self.schedule // 4))
         return wanted + -wanted % self.agent.envs
+
+    @property
+    def time_limit(self) -> int | None:
+        """For training episodes, if they are to be shorter than the environment's own."""
+        if not self.agent.horizons or self.gamma == 1:
+            return None
+        limit = max(SHORTEST_CUT, round(self.agent.horizons / (1 - self.gamma)))
+        return limit if limit < self.env.training_steps() else None
 
     @cached_property
     def fit_steps(self) -> frozenset[int]:

@@ -65,6 +65,8 @@ class DeepSettings(AgentSettings):
     """The most steps for which a random action is held. n steps have a chance of about 1/n²."""
     scouts: Fraction = 0.0
     """The share of the copies that plays long random holds at first. None does by halfway."""
+    horizons: Positive | None = None
+    """Cut training episodes after this many times 1/(1 − γ) steps, but never before 200."""
     warmup: int | None = Field(default=None, ge=0)
     """Transitions of random play before learning. By default 1,000, or what learning φ needs."""
     capacity: int | None = Field(default=None, ge=1, le=MAX_REPLAY)

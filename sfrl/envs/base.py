@@ -1,5 +1,6 @@
 """The batched-environment interface."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -166,6 +167,10 @@ class EnvSettings(Settings):
     def stacked_frames(self) -> int:
         """How many frames an image holds along its first axis, of which a step renews one."""
         return 1
+
+    def training_steps(self) -> float:
+        """The longest episode in training."""
+        return getattr(self, "time_limit", None) or math.inf
 
     def evaluation_steps(self) -> int:
         """The default for the longest episode in evaluation."""

@@ -16,6 +16,10 @@ from sfrl.core.actions import ActionTable
 from sfrl.core.exploration import Explorer
 from sfrl.core.spec import Spec
 from sfrl.deep.actions import actions_of
+from sfrl.deep.parts import Parts
+from sfrl.deep.plan import Plan
+from sfrl.deep.settings import SfdqnSettings
+from sfrl.envs.gym.adapter import GymnasiumSettings
 from tests.support import QUICK, assert_same_state, evaluate, saved_state
 
 SIZES = [3, 3, 2, 4]
@@ -120,6 +124,18 @@ def test_defaults_follow_the_action_space_and_give_way_to_the_user():
     own = config("returns=watkins", "agent.batch=7", "steps=5000")
     assert (own.returns.name, own.agent.batch, own.steps) == ("watkins", 7, 5000)
     assert config("env.per_joint=false").returns.name == "fading"
+
+
+@pytest.mark.parametrize(
+    ("gamma", "own", "longest"), [(0.996, 10_000, 500), (0.5, 10_000, 200), (0.99, 30, 30)]
+)
+def test_training_episodes_are_cut_where_discounting_has_left_little(gamma, own, longest):
+    env = GymnasiumSettings(id="Pendulum-v1", time_limit=own)
+    agent = SfdqnSettings(horizons=2, envs=1, warmup=1)
+    plan = Plan(env=env, tasks=np.eye(1), steps=10, gamma=gamma, agent=agent)
+    with Parts.of(plan, "cpu").collector.env as copies:
+        copies.reset()
+        assert next(t for t in range(1, 600) if copies.step(np.array([0])).truncated) == longest
 
 
 @pytest.mark.parametrize("name", ["usfa", "sfdqn"])

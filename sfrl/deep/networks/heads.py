@@ -57,6 +57,8 @@ class PsiHeads(nn.Module):
         """
         weight: Tensor = self.linear.weight
         bias: Tensor = self.linear.bias
+        if (gain := self.actions.gain) != 1:
+            weight, bias = gain * weight, gain * bias
         if self.common:  # adding the weights costs less than a second product
             weight, bias = (
                 self._plus(weight, self.common.weight),
@@ -108,7 +110,7 @@ class PsiHeads(nn.Module):
             ratio = (self.scale / scale).reshape(bias.shape)
             shift = ((self.offset - offset) / scale).reshape(bias.shape)
             assign(weight, weight * ratio, runs)
-            assign(bias, bias * ratio + shift, runs)
+            assign(bias, bias * ratio + shift / self.actions.gain, runs)
             for tensor in self.common.parameters() if self.common else ():
                 ratio = (self.scale / scale)[:, :, :, 0].reshape(len(tensor), 1, -1)
                 assign(tensor, tensor * ratio, runs)

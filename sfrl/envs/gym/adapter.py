@@ -115,6 +115,9 @@ class GymnasiumSettings(EnvSettings):
     def stacked_frames(self) -> int:
         return self._survey().stacked_frames
 
+    def training_steps(self) -> float:
+        return self._survey().time_limit or super().training_steps()
+
     def evaluation_steps(self) -> int:
         return self._survey().time_limit or UNLIMITED_EVALUATION_STEPS
 
