@@ -29,8 +29,10 @@ for_joints:
     epsilon_final: 0.2
     hold: 1
     horizons: 2.0
-    batch: 256
-    tau: 0.5
-    lr: 4.0e-3
+    hidden: [256, 256]
+    updates: 2
+    tau: 0.15
+    lr: 2.0e-3
+    value_loss: 4.0
     priority: 0.0
     target_epsilon: 0.3

@@ -24,6 +24,11 @@ class Estimator(NamedTuple):
     """Whether it starts as `lambda`, and becomes itself over most of the schedule."""
 
     @property
+    def reads_last_value_only(self) -> bool:
+        """With c = 1 and b = v, the values inside a window cancel."""
+        return not (self.has_lam or self.subtracts_q or self.correction)
+
+    @property
     def reads_behaviour(self) -> bool:
         """Whether the correction depends on μ."""
         import torch

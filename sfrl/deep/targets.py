@@ -27,6 +27,7 @@ def td_target(
         window: the `returns.n` steps from each sample, as columns [run, time, batch].
         features: [run, time, batch, feature] φ_t.
         next_psi: [run, time, batch, head, action, feature] the target network's ψ(s_{t+1}).
+            One time is enough where the estimator `reads_last_value_only`.
         next_greedy: [run, time, batch, head, *action_shape] each head's greedy action there.
         progress: [run] the share of the schedule that has passed.
     """
@@ -34,6 +35,7 @@ def td_target(
     v = actions.at(next_psi, next_greedy)  # [run, time, batch, head, feature]
     if epsilon:
         v = v.lerp(actions.mean(next_psi), epsilon)
+    v = v.expand(-1, returns.n, -1, -1, -1)
 
     trace = baseline = v  # the recursion reads only the steps before the last
     if returns.n > 1:

@@ -79,6 +79,12 @@ class Agent(nn.Module, ABC):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Terms [run, ...] by name. Each run lowers the sum of its own means, and logs each."""
 
+    def window(self, batch: Batch) -> tuple[Batch, Tensor]:
+        """Each sample's next steps, and the states [run, time or 1, batch, obs] to value."""
+        window = batch.window(self.returns.n)
+        is_enough = self.returns.n > 1 and self.returns.estimator.reads_last_value_only
+        return window, (window.last() if is_enough else window).next_obs
+
     def multi_step_target(
         self, window: Batch, features: Tensor, next_psi: Tensor, next_greedy: Tensor
     ) -> Tensor:

@@ -57,9 +57,9 @@ class Dqn(Agent):
     @torch.no_grad()
     def td_target(self, batch: Batch, goal: Tensor, w: Tensor) -> Tensor:
         """What Q(s, a) [run, batch, 1, 1] should be, for each sample's goal and w."""
-        window = batch.window(self.returns.n)
-        next_obs, shape = window.next_obs.flatten(1, 2), window.rows.shape[1:]
-        goal = goal.repeat(1, self.returns.n, 1) if self.returns.n > 1 else goal
+        window, next_obs = self.window(batch)
+        next_obs, shape = next_obs.flatten(1, 2), next_obs.shape[1:3]
+        goal = goal.repeat(1, shape[0], 1) if shape[0] > 1 else goal
         q = self.target(next_obs, goal=goal).unflatten(1, shape)
         chooser = self.network(next_obs, goal=goal).view_as(q) if self.settings.double else q
         reward = (window.features * w.unsqueeze(1)).sum(3, keepdim=True)

@@ -43,11 +43,11 @@ class Sfdqn(Agent):
     @torch.no_grad()
     def td_target(self, batch: Batch) -> Tensor:
         """What ψ(s, a) [run, batch, head, feature] should be."""
-        window = batch.window(self.returns.n)
-        next_obs, shape = window.next_obs.flatten(1, 2), window.rows.shape
+        window, next_obs = self.window(batch)
+        next_obs, shape = next_obs.flatten(1, 2), next_obs.shape[1:3]
         psi = self.target(next_obs)
         greedy = self.target_actions(self.network(next_obs) if self.settings.double else psi)
-        psi, greedy = psi.unflatten(1, shape[1:]), greedy.unflatten(1, shape[1:])
+        psi, greedy = psi.unflatten(1, shape), greedy.unflatten(1, shape)
         return self.multi_step_target(window, window.features, psi, greedy)
 
     def target_actions(self, psi: Tensor) -> Tensor:

@@ -64,9 +64,9 @@ class Usfa(Agent):
     @torch.no_grad()
     def td_target(self, batch: Batch, z: Tensor) -> Tensor:
         """What ψ(s, a, z) [run, batch, 1, feature] should be, for z [run, batch, 1, feature]."""
-        window = batch.window(self.returns.n)
-        psi = self.target.along(window.next_obs, z)
-        chooser = self.network.along(window.next_obs, z) if self.settings.double else psi
+        window, next_obs = self.window(batch)
+        psi = self.target.along(next_obs, z)
+        chooser = self.network.along(next_obs, z) if self.settings.double else psi
         greedy = self.actions.greedy((chooser * z[:, None, :, :, None]).sum(5))
         return self.multi_step_target(window, window.features, psi, greedy)
 

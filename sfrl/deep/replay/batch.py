@@ -35,3 +35,8 @@ class Batch:
             ahead = torch.arange(0, steps * stride, stride, device=rows.device)
             rows = (rows + ahead.unsqueeze(1)) % (self.replay.length * stride)
         return Batch(self.replay, rows)
+
+    def last(self) -> "Batch":
+        """Of a window: the last step [run, 1, batch] that follows on from its first."""
+        steps = self.follows[:, 1:].cumprod(1).sum(1, keepdim=True)
+        return Batch(self.replay, self.rows.gather(1, steps))
