@@ -25,6 +25,8 @@ gpu-check: .venv/ready
 results: .venv/ready
 	$(BIN)/python benchmarks/results.py $(ARGS)
 	$(BIN)/python benchmarks/any_environment.py
+	$(BIN)/python benchmarks/learned.py reacher
+	$(BIN)/python benchmarks/learned.py puck
 
 # The peers pin versions of their own, so they get a separate environment.
 benchmarks: .venv/ready .venv-bench/ready

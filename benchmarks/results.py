@@ -18,7 +18,7 @@ from sfrl.report.comparison import compare
 from sfrl.runs.folder import RunFolder
 
 IMAGES = ROOT / "docs/images"
-AGENTS = ("sfdqn", "sfdqn_no_gpi", "dqn", "sfdqn_learned", "sfdqn_blends")
+AGENTS = ("sfdqn", "sfdqn_no_gpi", "dqn", "sfdqn_blends")
 ARMS = ("control_suite", "gymnasium")
 LAMS, WINDOWS = (0, 0.3, 0.6, 0.8, 0.95, 1), (1, 3, 5)
 ONLY_AT_THE_END = "eval.every=1000000"

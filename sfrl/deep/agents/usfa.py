@@ -94,8 +94,7 @@ class Usfa(Agent):
         rows = replay.stored_rows()[run]
         rows = rows[torch.from_numpy(evenly(len(rows), GOAL_SAMPLES)).to(rows)]
         goals = Goals.among(replay.fetch("features", rows).nan_to_num(0, 0, 0).cpu().numpy())
-        for network in (self.network, self.target) if goals else ():
-            assert goals
-            assert network.metric is not None
-            network.metric[run] = torch.from_numpy(goals.metric()).to(network.metric)
+        for metric in (self.network.metric, self.target.metric):
+            if goals and metric is not None:
+                metric[run] = torch.from_numpy(goals.metric()).to(metric)
         return goals

@@ -57,27 +57,24 @@ def find_projection(code: Array, distances: Array, before: Array) -> tuple[Array
     columns, width = np.hstack([code, distances]), before.shape[1]
     mean = columns.mean(0)
     is_code = np.arange(len(mean)) < code.shape[1]
-    sizes = np.where(
-        is_code,
-        CODE_VARIANCE**0.5 / max(_size(code), np.ptp(code, axis=0).max() / 4),
-        1 / _size(distances),
-    )
+    # By its deviation alone, a sparse reward would tower over the distances.
+    code_size = max(_size(code), np.ptp(code, axis=0).max() / 4)
+    sizes = np.where(is_code, CODE_VARIANCE**0.5 / code_size, 1 / _size(distances))
     centred = (columns - mean) * sizes
     # The training tasks' rewards are kept whole, as far as they leave room for the distances.
     kept = sizes * np.where(np.arange(len(mean)) < min(code.shape[1], width // 2), 1e3, 1)
     _, singular, right = np.linalg.svd((columns - mean) * kept, full_matrices=False)
     rank = np.count_nonzero(singular[: width - 1] > 1e-5 * len(columns) ** 0.5)
     to_basis = kept[:, None] * right[:rank].T / singular[:rank]
+    # Within that basis, the principal components at their true sizes.
     turn, singular, _ = np.linalg.svd(((columns - mean) @ to_basis).T @ centred)
     size = singular / len(columns) ** 0.5
     to_components = np.zeros((len(mean), width - 1))
     to_components[:, :rank] = _signed(to_basis @ turn) * len(columns) ** 0.5 * size**OWN_SIZE
     mixing = _mixing((columns - mean) @ to_components, before[:, :-1])
     projection, prior = np.zeros((len(mean) + 1, width)), np.zeros((width, width))
-    projection[:-1, :-1], prior[:-1, :rank] = (
-        to_components @ mixing,
-        mixing[:rank].T * size ** (1 - OWN_SIZE),
-    )
+    projection[:-1, :-1] = to_components @ mixing
+    prior[:-1, :rank] = mixing[:rank].T * size ** (1 - OWN_SIZE)
     projection[-1] = -mean @ projection[:-1]
     projection[-1, -1], prior[-1, -1] = CONSTANT, FREE
     return projection, prior
