@@ -14,17 +14,20 @@ ENVIRONMENTS = {
     "minecart": ["gamma=0.98", "steps=500000", "eval.episodes=3"],
     "mo-mountaincar": ["gamma=0.99", "eval.weights=0"],
 }
+BODIES = ("mo-hopper", "mo-halfcheetah")
 ROWS = [
     *(f"usfa/{name}" for name in list(ENVIRONMENTS)[:4]),
     *(f"sfdqn/{name}" for name in ENVIRONMENTS if name != "minecart"),
     "sfols/deep-sea-treasure",
+    *(f"usfa/{name}" for name in BODIES),
 ]
 HEADINGS = ["row", "seed", "utility", "share", "own_tasks_share", "first_task_return"]
 
 
 def measured(row, seed, runs, top):
     agent, name = row.split("/")
-    own = [f"experiment=gymnasium_{agent}", f"env.id={name}-v0", *ENVIRONMENTS[name]]
+    version, settings = (5, ["gamma=0.99"]) if name in BODIES else (0, ENVIRONMENTS[name])
+    own = [f"experiment=gymnasium_{agent}", f"env.id={name}-v{version}", *settings]
     seeds = [f"seed={seed}", f"runs={runs}", "eval.every=1000000"]
     for run in train(top / row / str(seed), *own, *seeds)[0]["runs"]:
         utility, tasks = run.get("utility", {}), run["train"]

@@ -30,9 +30,10 @@ for_joints:
     hold: 1
     horizons: 2.0
     hidden: [256, 256]
+    batch: 160
     updates: 2
     tau: 0.15
     lr: 2.0e-3
     value_loss: 4.0
     priority: 0.0
-    target_epsilon: 0.3
+    target_epsilon: 0.25
