@@ -56,7 +56,7 @@ def train_peer(name, seed):
 
 def our_curve(race, seed, overrides):
     measure, seconds = race.measure(race.config()), 0.0
-    trainer = trainer_of(*overrides, *race.overrides(), f"seed={seed}", "device=cpu")
+    trainer = trainer_of(*race.overrides(), *overrides, f"seed={seed}", "device=cpu")
     while trainer.step < trainer.plan.total_steps:
         started = time.process_time()
         advance(trainer, max(FIRST_EVALUATION, int(GROWTH * trainer.step)))

@@ -23,13 +23,15 @@ class UtilityRace:
     """For each test weight. With more than one, chance has a part, so no optimum ends a run."""
 
     weights: int = 100
+    steps: int = 64_000
+    """sfrl's run, and so its schedules: about what fits in a tenth of `seconds`."""
 
     seconds = 240
     experiment = "gymnasium_usfa"
     fixed_goal = None
 
     def overrides(self):
-        return [f"env.id={self.env_id}", f"gamma={self.gamma}"]
+        return [f"env.id={self.env_id}", f"gamma={self.gamma}", f"steps={self.steps}"]
 
     def config(self, *more, trial=False):
         return compose_config(
@@ -97,7 +99,7 @@ RACES = {
     "deep_sea_treasure": UtilityRace("deep-sea-treasure-v0", 0.99),
     "fruit_tree": UtilityRace("fruit-tree-v0", 0.99),
     "minecart": UtilityRace("minecart-v0", 0.98, episodes=2),
-    "hopper": UtilityRace("mo-hopper-v5", 0.99, weights=32),
-    "halfcheetah": UtilityRace("mo-halfcheetah-v5", 0.99, weights=32),
+    "hopper": UtilityRace("mo-hopper-v5", 0.99, weights=32, steps=32_000),
+    "halfcheetah": UtilityRace("mo-halfcheetah-v5", 0.99, weights=32, steps=32_000),
     "reacher": ReacherRace(),
 }
