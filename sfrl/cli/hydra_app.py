@@ -19,11 +19,11 @@ from sfrl.cli import composition
 from sfrl.cli.arguments import experiment_implied_by, quoted
 from sfrl.cli.composition import CONFIG_ERRORS, as_tree, compose, register_defaults
 from sfrl.cli.errors import one_message
+from sfrl.cli.request import train_request
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.runs.config import TAGS, Config, validated
 from sfrl.runs.datasets import with_dataset
-from sfrl.runs.request import TrainRequest
 from sfrl.runs.resolve import resolve
 
 OBJECTS_PER_COLLECTION = 50_000
@@ -35,8 +35,9 @@ def compose_config(*overrides: str) -> Config:
     """The resolved config that `train.py` would build from these arguments, for use in Python."""
     implied = experiment_implied_by(overrides)
     arguments = [*[f"experiment={implied}"] * bool(implied), *quoted(overrides, Config)]
-    keys = [x.partition("=")[0].lstrip("+~") for x in overrides]
-    request = TrainRequest(compose(arguments), [f"{k}.{TAGS[k]}" if k in TAGS else k for k in keys])
+    given = dict(x.lstrip("+~").partition("=")[::2] for x in overrides)
+    keys = [f"{key}.{TAGS[key]}" if key in TAGS else key for key in given]
+    request = train_request(compose(arguments), keys, {x: given[x] for x in given.keys() & TAGS})
     return resolve(with_dataset(validated(Config, request.values), None))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from sfrl.cli.composition import CONF, CONFIG_ERRORS, compose, has_file, implied_experiment
+from sfrl.cli.request import train_request
 from sfrl.core.dataset import Dataset
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
@@ -32,10 +33,6 @@ def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest
         with_files = {group: kind for group, kind in replaced.items() if has_file(group, str(kind))}
         preset = _preset({"experiment": name} | choices | with_files)
         preset |= {group: {} for group in replaced if group not in with_files}
-    for group in {*replaced, *choices} & {"env", "agent", "features"}:
-        if kind := _kind(preset, group):  # the experiment may set keys that this kind lacks
-            known = _preset({group: kind})[group]
-            preset[group] = {key: x for key, x in preset[group].items() if key in known}
     if (given.get("env") or {}).get("factory") and preset["env"].get("id"):
         preset["env"] |= {
             "id": None,
@@ -44,7 +41,7 @@ def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest
 
     keys = [*flatten(given), *(f"{group}.{TAGS[group]}" for group in choices)]
     keys += ["experiment"] * (experiment is not None)
-    return TrainRequest(_merged(preset, given), keys, choices)
+    return train_request(_merged(preset, given), keys, choices, replaced)
 
 
 def _plain(value: Any) -> Any:

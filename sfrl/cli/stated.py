@@ -12,6 +12,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from sfrl.cli import composition
+from sfrl.cli.request import chosen_in
 from sfrl.runs.config import TAGS, flatten
 
 
@@ -22,7 +23,7 @@ def stated_in_job() -> tuple[set[str], dict[str, str]]:
     for name, package, tree in _own_files():
         for entry in tree.pop("defaults", ()):
             if isinstance(entry, dict):
-                choices |= {key.split()[-1].lstrip("/"): str(x) for key, x in entry.items()}
+                choices |= chosen_in(entry)
             elif entry != "_self_":
                 choices[f"{name} builds on {entry}"] = entry
         keys |= set(flatten(tree, f"{package}." if package else ""))

@@ -11,11 +11,11 @@ from hydra.types import RunMode
 
 from sfrl.cli import hydra_app
 from sfrl.cli.arguments import ASSIGNMENT, experiment_implied_by
+from sfrl.cli.request import train_request
 from sfrl.cli.stated import stated_in_job
 from sfrl.display.tables import make_console
 from sfrl.runs import training
 from sfrl.runs.config import DEFAULT_EXPERIMENT, Config
-from sfrl.runs.request import TrainRequest
 
 
 def _train(tree: dict[str, Any], implied: bool) -> None:
@@ -30,7 +30,7 @@ def _train(tree: dict[str, Any], implied: bool) -> None:
         run_dir = f"outputs/{os.environ['WANDB_SWEEP_ID']}/{wandb_id}"
     keys -= {"run_dir", "experiment"} if implied else {"run_dir"}
     with env_override(variables):
-        training.train(TrainRequest(tree, keys, choices), run_dir, make_console())
+        training.train(train_request(tree, keys, choices), run_dir, make_console())
 
 
 def main() -> None:

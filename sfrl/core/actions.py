@@ -38,11 +38,16 @@ class ActionTable:
         self.per_joint = len(sizes) > 1 and (is_large if per_joint is None else per_joint)
         self.grid = grid or (JOINT_VALUES if self.per_joint else WHOLE_VALUES)
         sizes = _sizes(space, self.grid)
+        # Numbered whole, a Box of whole numbers repeats values, and saved runs count on that.
+        integers = _integer_bounds(space) if self.per_joint else []
+        sizes = [min(self.grid, high - low + 1) for low, high in integers] or sizes
         self.joints = tuple(sizes) if self.per_joint else ()
         """Each joint's number of choices. It is empty where actions are numbered whole."""
         self.outputs = sum(sizes) if self.per_joint else math.prod(sizes)
         self._refuse_too_many()
         axes = _axes(space, self.grid)
+        if integers:
+            axes = [np.linspace(*x, size).round() for x, size in zip(integers, sizes, strict=True)]
         if self.per_joint:
             self._values = np.concatenate(axes).astype(space.dtype)
             self._starts = np.cumsum([0, *sizes[:-1]])
@@ -98,6 +103,13 @@ def _sizes(space: Space, grid: int) -> list[int]:
             "lowest and highest values that are worth trying."
         )
     return [grid] * space.low.size
+
+
+def _integer_bounds(space: Space) -> list[tuple[int, int]]:
+    """Each dimension's, if the space is a Box of whole numbers."""
+    if not isinstance(space, spaces.Box) or space.low.dtype.kind == "f":
+        return []
+    return list(zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True))
 
 
 def _axes(space: Space, grid: int) -> list[Array]:

@@ -1,29 +1,31 @@
 """Fitting an experiment's values to what its user chose. Nothing that was stated changes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ESTIMATORS
+from sfrl.deep.settings import DeepSettings
 from sfrl.runs.config import AGENTS, Config, flatten, validated
+from sfrl.runs.loading import TrainedRuns
 
 Tree = dict[str, Any]
 IsStated = Callable[[str], bool]
 
 
-def fit_preset(values: Tree, is_stated: IsStated) -> None:
-    """`for_joints` holds an experiment's other values for per-joint actions."""
+def fit_preset(values: Tree, is_stated: IsStated, is_tuned: IsStated) -> None:
+    """`for_joints` holds other values for per-joint actions. Those that are tuned stay too."""
     for_joints = values.pop("for_joints", None)
     if not (agent := AGENTS.get(str(flatten(values).get("agent.kind")))):
         return
-    uses = agent.model_construct().uses
-    for group in {"returns", "features"} - uses:
+    for group in {"returns", "features"} - agent.model_construct().uses:
         if not is_stated(group):
             values[group] = None
-    if "dataset" not in uses or flatten(values).get("dataset.source"):
+    if not issubclass(agent, DeepSettings) or flatten(values).get("dataset.source"):
         _number_actions_whole(values)
     elif for_joints and _has_joints(values):
-        _overlay(values, for_joints, is_stated)
+        _overlay(values, for_joints, lambda key: is_stated(key) or is_tuned(key))
 
     flat = flatten(values)
     estimator = ESTIMATORS.get(str(flat.get("returns.name")))
@@ -41,16 +43,23 @@ def _number_actions_whole(values: Tree) -> None:
 
 
 def _has_joints(values: Tree) -> bool:
-    try:
+    """What fails here fails again, with its message, unless a resumed run can do without it."""
+    with suppress(SfrlError):
+        if source := flatten(values).get("library.source"):  # which a library takes its env from
+            return bool(TrainedRuns(str(source)).record.get("spec", {}).get("per_joint"))
+    with suppress(SfrlError):
         return bool(validated(Config, {"env": values["env"]}).env.spec().joints)
-    except SfrlError:  # a saved run may name the environment; if not, the error comes again
-        return False
+    return False
 
 
 def _overlay(values: Tree, others: Tree, is_stated: IsStated) -> None:
     for key, value in others.items():
-        if isinstance(value, dict) and key != "returns":  # an estimator's values go together
-            unstated = {name: x for name, x in value.items() if not is_stated(f"{key}.{name}")}
-            values[key] = (values.get(key) or {}) | unstated
-        elif not is_stated(key):
-            values[key] = value
+        if not isinstance(value, dict):
+            values |= {} if is_stated(key) else {key: value}
+            continue
+        old = values.get(key) or {}
+        if key == "returns" and "name" in value:  # another estimator can take over only `n`
+            if any(is_stated(f"returns.{name}") for name in {"name", *old} - {"n"}):
+                continue
+            old = {"n": old.get("n")} if is_stated("returns.n") else {}
+        values[key] = old | {name: x for name, x in value.items() if not is_stated(f"{key}.{name}")}

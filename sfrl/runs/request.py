@@ -20,9 +20,11 @@ class TrainRequest:
     """The dotted keys that were stated."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """The config files that were chosen by name, by group."""
+    tuned: Collection[str] = ()
+    """The dotted keys that the experiment changes in a general one that it builds on."""
 
     def __post_init__(self) -> None:
-        fit_preset(self.values, self.states)
+        fit_preset(self.values, self.states, lambda key: touches(key, self.tuned))
 
     @property
     def stated(self) -> Stated:

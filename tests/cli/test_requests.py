@@ -10,6 +10,7 @@ from sfrl.cli import composition
 from sfrl.cli.arguments import quoted
 from sfrl.cli.hydra_app import compose_config
 from sfrl.cli.keywords import request_of
+from sfrl.core.errors import SfrlError
 from sfrl.deep.settings import DqnSettings
 from sfrl.runs.config import Config
 from sfrl.runs.resolve import resolve
@@ -40,6 +41,21 @@ def test_a_replaced_group_keeps_what_suits_it_of_the_experiment():
     config = request_of("deep_sea_treasure", {"env": Ring, "agent": {"kind": "dqn"}}).config()
     assert (config.env.id, config.env.feature_names) == (None, ("treasure", "time"))
     assert (config.agent.kind, config.agent.layer_norm) == ("dqn", True)
+
+
+@pytest.mark.parametrize(
+    ("experiment", "agent"), [("gymnasium_usfa", "sfdqn"), ("gymnasium_sfols", "usfa")]
+)
+def test_the_command_line_may_replace_an_experiments_agent(experiment, agent):
+    arguments = f"experiment={experiment}", f"agent={agent}", f"env.id={RING}"
+    config = resolve(request_of(experiment, {"agent": agent, "env": {"id": RING}}).config())
+    assert (config.agent.kind, config.agent.layer_norm) == (agent, True)
+    assert config.model_copy(update={"stated": None}) == compose_config(*arguments)
+
+
+def test_a_stated_key_of_another_agent_is_still_refused():
+    with pytest.raises(SfrlError, match=r"agent\.draw: unknown key"):
+        compose_config("experiment=gymnasium_usfa", "agent=sfdqn", "agent.draw=around")
 
 
 def test_a_users_own_hydra_app_is_left_as_it_was(monkeypatch):

@@ -258,6 +258,12 @@ def test_a_wrapped_run_resumes_evaluates_grows_and_predicts(tmp_path):
     assert_same_state(*frames)
 
 
+def test_the_module_takes_doubles_as_gymnasium_flattens_a_dict():
+    policy = trainer_for(agent=TINY, **noise(space="dict")).policy()
+    obs = spaces.flatten(SPACES["dict"], SPACES["dict"].sample())[None].astype(np.float64)
+    np.testing.assert_allclose(policy.module()(torch.tensor(obs)).detach(), policy.psi(obs))
+
+
 def test_a_users_torso_gets_images_in_their_shape_from_a_replay_of_frames():
     env = ReacherSettings(pixels=16)
     trainer = finished(agent=TINY | {"torso": OwnTorso}, env=env, seeds=(0, 1), steps=16)

@@ -1,6 +1,7 @@
 """Per-joint actions, against the same actions listed one by one."""
 
 import itertools
+import shutil
 from dataclasses import replace
 
 import gymnasium
@@ -11,8 +12,11 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 import sfrl
 from sfrl import SfrlError
+from sfrl.cli import composition, request
 from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.keywords import request_of
 from sfrl.core.actions import ActionTable
+from sfrl.core.estimators import ReturnSettings
 from sfrl.core.exploration import Explorer
 from sfrl.core.spec import Spec
 from sfrl.deep.actions import actions_of
@@ -20,6 +24,8 @@ from sfrl.deep.parts import Parts
 from sfrl.deep.plan import Plan
 from sfrl.deep.settings import SfdqnSettings
 from sfrl.envs.gym.adapter import GymnasiumSettings
+from sfrl.runs import checkpoint
+from sfrl.runs.resolve import resolve
 from tests.support import QUICK, assert_same_state, evaluate, saved_state
 
 SIZES = [3, 3, 2, 4]
@@ -87,6 +93,7 @@ def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played():
         (Box(-2, 2, (300,)), 1500, np.arange(300) % 5, [-2, -1, 0, 1, 2] * 60),
         (MultiDiscrete([19, 2, 4], start=[1, -1, 0]), 25, [8, 0, 2], [9, -1, 2]),
         (MultiDiscrete([200]), 200, 7, [7]),
+        (Box(np.array([0, 0, -7]), np.array([1, 3, 0]), dtype=int), 11, [1, 1, 3], [1, 1, -2]),
         (MultiBinary(8), 16, [1] + [0] * 7, [1] + [0] * 7),
     ],
 )
@@ -124,6 +131,38 @@ def test_defaults_follow_the_action_space_and_give_way_to_the_user():
     own = config("returns=watkins", "agent.batch=7", "steps=5000")
     assert (own.returns.name, own.agent.batch, own.steps) == ("watkins", 7, 5000)
     assert config("env.per_joint=false").returns.name == "fading"
+    assert config("returns.n=7").returns == ReturnSettings(name="n_step", n=7)
+    assert config("returns.lam=0.5").returns == ReturnSettings(name="fading", n=5, lam=0.5)
+
+
+@pytest.mark.parametrize("agent", ["sfdqn", "sfols", "usfa", "dqn"])
+def test_every_deep_agent_takes_joints(agent):
+    assert request_of(None, {"env": Dials, "agent": agent}).config().env.spec().joints == (5,) * 6
+
+
+def test_an_experiment_that_is_added_to_conf_keeps_its_own_values(tmp_path, monkeypatch):
+    conf = shutil.copytree(composition.CONF, tmp_path / "conf")
+    for module in (composition, request):
+        monkeypatch.setattr(module, "CONF", conf)
+    files = {
+        "base": "defaults: [gymnasium_sfdqn, override /returns: retrace]\nsteps: 150000",
+        "mine": "defaults: [base]\nagent: {lr: 0.5}",
+    }
+    for name, text in files.items():
+        (conf / f"experiment/{name}.yaml").write_text(f"# @package _global_\n{text}")
+    config = compose_config("experiment=mine", "env.id=test/Dials-v0")
+    assert (config.steps, config.returns.name, config.agent.lr) == (150_000, "retrace", 0.5)
+    assert config.agent.hold == 1
+
+
+@pytest.mark.parametrize(("per_joint", "named"), [(None, {}), (False, {"env": Dials})])
+def test_a_librarys_defaults_follow_its_sources_actions(tmp_path, per_joint, named):
+    env = {"factory": Dials, "per_joint": per_joint}
+    config = resolve(request_of(None, {"env": env}).config())
+    record = {"config": config.model_dump(mode="json"), "spec": config.env.spec().to_json()}
+    checkpoint.save(tmp_path / "checkpoint.safetensors", checkpoint.Checkpoint(record, {}))
+    grown = request_of("gymnasium_sfdqn", {"library": {"source": tmp_path}} | named).config()
+    assert (grown.returns, grown.agent.hold) == (config.returns, config.agent.hold)
 
 
 @pytest.mark.parametrize(

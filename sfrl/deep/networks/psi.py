@@ -81,7 +81,8 @@ class PsiNetwork(nn.Module):
         x: Tensor = self.torso(self._for_each_net(obs.float()) if is_users else obs)
         if not self._has_vector:
             return x
-        return torch.cat([self._coded(torch.cat([obs[..., gap] for gap in self._gaps], 2)), x], 2)
+        vector = torch.cat([obs[..., gap] for gap in self._gaps], 2).float()
+        return torch.cat([self._coded(vector), x], 2)
 
     def _coded(self, vector: Tensor) -> Tensor:
         x: Tensor = self.coding(vector) if self.coding else vector
