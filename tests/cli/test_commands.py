@@ -24,6 +24,8 @@ EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.ya
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_experiment_composes_into_a_job(name, tmp_path):
     own = ["env.id=test/Ring-v0"] * name.startswith("gymnasium")
+    if name == "gymnasium_rewards":
+        own = ["env.id=examples.puck:Puck-v0", "tasks.train=[{goal:[1,0]},{goal:[0,1]}]"]
     if name.startswith("dataset"):
         columns = dict.fromkeys(("obs", "next_obs", "features"), np.eye(2))
         np.savez(tmp_path / "data.npz", action=[0, 1], terminated=[False, True], **columns)

@@ -178,10 +178,10 @@ def test_a_run_reports_utility_at_its_end_and_closes_its_copies(tmp_path, capsys
 
 def test_a_video_needs_pictures(tmp_path):
     with pytest.raises(SfrlError, match=r"render\(\) gave None"):
-        record_video(tmp_path / "video.mp4", evaluator(), Opener(3))
+        record_video(tmp_path / "video.mp4", [evaluator()], Opener(3))
     assert not list(tmp_path.iterdir())
     drawn = evaluator(partial(Doors, frame=np.ones((8, 8, 4))))
-    record_video(tmp_path / "video.mp4", drawn, Opener(3))
+    record_video(tmp_path / "video.mp4", [drawn], Opener(3))
     assert (tmp_path / "video.mp4").stat().st_size
 
 
