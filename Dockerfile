@@ -19,7 +19,7 @@ ARG TORCH_INDEX=""
 # Triton can do nothing without a compiler, and importing it beside OSMesa crashes the process.
 WORKDIR /opt/sfrl
 COPY pyproject.toml constraints.txt ./
-RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['mo'], sep='\n')" > requirements.txt \
+RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; x = p['optional-dependencies']; print(*p['dependencies'], *x['mo'], *x['resize'], sep='\n')" > requirements.txt \
     && PIP_EXTRA_INDEX_URL="$TORCH_INDEX" pip install --constraint constraints.txt --requirement requirements.txt \
     && pip uninstall --yes triton
 
