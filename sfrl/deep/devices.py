@@ -64,9 +64,10 @@ def _gpus() -> int:
     """torch counts a GPU whose driver is too old, but not one whose driver is broken."""
     if (found := torch.cuda.device_count()) or not torch.backends.cuda.is_built():
         return found
+    files = sum(os.access(x, os.R_OK | os.W_OK) for x in DEVICE_FILES.glob("nvidia[0-9]*"))
+    # A scheduler names a GPU by its number or its UUID. Anything else hides them all.
     first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-    files = DEVICE_FILES.glob("nvidia[0-9]*") if first == "0" else ()
-    return sum(os.access(file, os.R_OK | os.W_OK) for file in files)
+    return files if first.startswith(("GPU-", "MIG-")) or first in map(str, range(files)) else 0
 
 
 def _working_gpu(index: int | None) -> torch.device:
@@ -78,12 +79,20 @@ def _working_gpu(index: int | None) -> torch.device:
     except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
         reason = str(error).splitlines()[0].split(". ")[0]
         raise SfrlError(
-            f"there is a GPU, but torch {torch.__version__} cannot use it: {reason}. PyPI's torch "
-            "needs NVIDIA's driver 580 or newer, and a Turing card or newer. For an older driver "
-            f"or card, reinstall torch with `--index-url {OLDER_BUILDS}`, or build the image with "
-            f"`--build-arg TORCH_INDEX={OLDER_BUILDS}`. To do without the GPU, set device=cpu."
+            f"there is a GPU, but torch {torch.__version__} cannot use it: {reason}. "
+            f"{_remedy(reason)} To do without the GPU, set device=cpu."
         ) from error
     return device
+
+
+def _remedy(reason: str) -> str:
+    if "out of memory" in reason or "busy or unavailable" in reason:
+        return "Another process holds it: wait for that, or choose another GPU with device=cuda:N."
+    return (
+        "PyPI's torch needs NVIDIA's driver 580 or newer, and a Turing card or newer. For an older "
+        f"driver or card, reinstall torch with `--index-url {OLDER_BUILDS}`, or build the image "
+        f"with `--build-arg TORCH_INDEX={OLDER_BUILDS}`."
+    )
 
 
 def _own_gpu() -> int:

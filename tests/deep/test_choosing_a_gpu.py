@@ -59,11 +59,31 @@ def test_a_gpu_that_does_not_work_stops_auto(counted, error, gpus, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_auto_is_the_cpu_where_gpus_are_absent_or_hidden(gpus, tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", ["out of memory", "device(s) is/are busy or unavailable"])
+def test_a_gpu_that_is_taken_is_not_blamed_on_its_driver(error, gpus):
+    gpus(1, f"CUDA error: {error}")
+    with pytest.raises(SfrlError, match="Another process holds it"):
+        devices.resolve_device("auto")
+
+
+@pytest.mark.parametrize("visible", ["1", "1,0", "GPU-8932f937", "MIG-8932f937"])
+def test_a_broken_driver_stops_auto_whichever_gpu_was_assigned(
+    visible, gpus, tmp_path, monkeypatch
+):
+    gpus(0, "Error 803: system has unsupported display driver")
+    for name in ("nvidia0", "nvidia1"):
+        (tmp_path / name).touch()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    with pytest.raises(SfrlError, match="Error 803"):
+        devices.resolve_device("auto")
+
+
+@pytest.mark.parametrize("visible", ["", "-1", "1", "NoDevFiles"])
+def test_auto_is_the_cpu_where_gpus_are_absent_or_hidden(visible, gpus, tmp_path, monkeypatch):
     gpus(0)
     assert devices.resolve_device("auto").type == "cpu"
     (tmp_path / "nvidia0").touch()
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert devices.resolve_device("auto").type == "cpu"
 
 
