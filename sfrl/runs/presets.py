@@ -14,8 +14,8 @@ Tree = dict[str, Any]
 IsStated = Callable[[str], bool]
 
 
-def fit_preset(values: Tree, is_stated: IsStated, is_tuned: IsStated) -> None:
-    """`for_joints` holds other values for per-joint actions. Those that are tuned stay too."""
+def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated) -> None:
+    """`for_joints` holds an experiment's other values for per-joint actions."""
     for_joints = values.pop("for_joints", None)
     if not (agent := AGENTS.get(str(flatten(values).get("agent.kind")))):
         return
@@ -25,7 +25,7 @@ def fit_preset(values: Tree, is_stated: IsStated, is_tuned: IsStated) -> None:
     if not issubclass(agent, DeepSettings) or flatten(values).get("dataset.source"):
         _number_actions_whole(values)
     elif for_joints and _has_joints(values):
-        _overlay(values, for_joints, lambda key: is_stated(key) or is_tuned(key))
+        _overlay(values, for_joints, outranks_for_joints)
 
     flat = flatten(values)
     estimator = ESTIMATORS.get(str(flat.get("returns.name")))
@@ -59,7 +59,7 @@ def _overlay(values: Tree, others: Tree, is_stated: IsStated) -> None:
             continue
         old = values.get(key) or {}
         if key == "returns" and "name" in value:  # another estimator can take over only `n`
-            if any(is_stated(f"returns.{name}") for name in {"name", *old} - {"n"}):
+            if is_stated("returns.name") or is_stated("returns.lam"):
                 continue
-            old = {"n": old.get("n")} if is_stated("returns.n") else {}
+            old = {name: x for name, x in old.items() if is_stated(f"returns.{name}")}
         values[key] = old | {name: x for name, x in value.items() if not is_stated(f"{key}.{name}")}

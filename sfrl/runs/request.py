@@ -24,14 +24,20 @@ class TrainRequest:
     """The dotted keys that the experiment changes in a general one that it builds on."""
 
     def __post_init__(self) -> None:
-        fit_preset(self.values, self.states, lambda key: touches(key, self.tuned))
+        fit_preset(self.values, self.states, self._outranks_for_joints)
+
+    def _outranks_for_joints(self, key: str) -> bool:
+        """An experiment that tunes a key under `for_joints` too means that value for joints."""
+        is_tuned = touches(key, self.tuned) and not touches(f"for_joints.{key}", self.tuned)
+        return is_tuned or self.states(key)
 
     @property
     def stated(self) -> Stated:
         flat = flatten(self.values)
         named = {key: flat.get(key) for key in TASK_LISTS}
         files = {key: x for key, x in named.items() if isinstance(x, str) and Path(x).suffix}
-        return Stated(keys=tuple(sorted(self.keys)), choices=dict(self.choices), files=files)
+        keys = {key.removeprefix("for_joints.") for key in self.keys}  # where their values end up
+        return Stated(keys=tuple(sorted(keys)), choices=dict(self.choices), files=files)
 
     def states(self, key: str) -> bool:
         return touches(key, self.keys)

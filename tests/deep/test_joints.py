@@ -25,6 +25,7 @@ from sfrl.deep.plan import Plan
 from sfrl.deep.settings import SfdqnSettings
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.runs import checkpoint
+from sfrl.runs.folder import RunFolder
 from sfrl.runs.resolve import resolve
 from tests.support import QUICK, assert_same_state, evaluate, saved_state
 
@@ -146,13 +147,28 @@ def test_an_experiment_that_is_added_to_conf_keeps_its_own_values(tmp_path, monk
         monkeypatch.setattr(module, "CONF", conf)
     files = {
         "base": "defaults: [gymnasium_sfdqn, override /returns: retrace]\nsteps: 150000",
-        "mine": "defaults: [base]\nagent: {lr: 0.5}",
+        "mine": "defaults: [base]\nagent: {lr: 0.5, tau: 0.5}\nfor_joints: {agent: {tau: 1}}",
     }
     for name, text in files.items():
         (conf / f"experiment/{name}.yaml").write_text(f"# @package _global_\n{text}")
     config = compose_config("experiment=mine", "env.id=test/Dials-v0")
     assert (config.steps, config.returns.name, config.agent.lr) == (150_000, "retrace", 0.5)
-    assert config.agent.hold == 1
+    assert (config.agent.hold, config.agent.tau) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "difference"),
+    [
+        ({"returns": {"lam": 0.5}}, {}, "returns.lam was 0.5 and is now None"),
+        ({}, {"returns": {"lam": 0.5}}, "returns.lam was None and is now 0.5"),
+        ({}, {"for_joints": {"agent": {"lr": 0.5}}}, "agent.lr was 0.002 and is now 0.5"),
+    ],
+)
+def test_a_resume_is_refused_with_what_differs(tmp_path, first, second, difference):
+    folder = RunFolder(tmp_path)
+    folder.write_config(resolve(request_of(None, {"env": Dials} | first).config()))
+    with pytest.raises(SfrlError, match=difference):
+        sfrl.train(tmp_path, env=Dials, steps=64, **second)
 
 
 @pytest.mark.parametrize(("per_joint", "named"), [(None, {}), (False, {"env": Dials})])
