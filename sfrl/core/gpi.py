@@ -34,6 +34,13 @@ def q_values(psi: Values, w: Values) -> Values:
     return q.reshape(*q.shape[:-2], heads, actions)
 
 
+def directions(w: Array) -> Array:
+    """Tasks [..., feature] whose largest weight is ±1: GPI plays every positive multiple alike."""
+    sizes = np.abs(w).max(-1, keepdims=True)
+    scaled: Array = w / np.where(sizes > 0, sizes, 1)
+    return scaled
+
+
 def improve(q: Values) -> tuple[Values, Values]:
     """argmax_a max_i Q_i(s, a) of [..., head, action]: the action [...] and the head behind it."""
     *batch, heads, actions = q.shape

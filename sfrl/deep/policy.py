@@ -10,7 +10,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.gpi import Offer
+from sfrl.core.gpi import Offer, directions
 from sfrl.core.slope import slope_toward_peak
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
@@ -55,6 +55,15 @@ def saved_policy(
     return DeepPolicy(*parts, blueprint.spec, device)
 
 
+def of_heads(q: Tensor, head: Tensor) -> Tensor:
+    """Q [run, batch, head, action], where each `head` [run, batch or 1, 1] stands in for all.
+
+    A row whose `head` is −1 stays as it is.
+    """
+    head = head.unsqueeze(3)
+    return q.where(head < 0, q.take_along_dim(head.clamp(min=0), 2))
+
+
 class DeepPolicy(Policy):
     def __init__(self, agent: Agent, phi: Features, spec: Spec, device: torch.device) -> None:
         """It takes over one run's `acting_parts`."""
@@ -89,9 +98,11 @@ class DeepPolicy(Policy):
 
     @torch.inference_mode()
     def choose(self, q: Array, w: Task) -> Array:
+        values, width = self._tensor(q), self.weights.shape[1]
         if self.agent.settings.trusts_own_heads and q.shape[1] == len(self.weights):
-            q = self._own_head_first(q, w)
-        return self._array(self.agent.gpi(self._tensor(q))).argmax(-1)  # type: ignore[no-any-return]
+            tasks = checked("w", self._vector(w), (width,), (len(q), width)).reshape(-1, width)
+            values = of_heads(values, self._tensor(self.own_heads(tasks)[:, None]))
+        return self._array(self.agent.gpi(values)).argmax(-1)  # type: ignore[no-any-return]
 
     @torch.inference_mode()
     def _psi(self, obs: Array) -> Array:
@@ -119,19 +130,9 @@ class DeepPolicy(Policy):
         places = self._array(phi.place(*map(self._tensor, sample[:3])))
         return w + phi.settings.slope * slope_toward_peak(w, reward, features, places)
 
-    def _own_head_first(self, q: Array, w: Task) -> Array:
-        """Where w is a head's own task, that head's values stand in for every other's."""
-        width = self.weights.shape[1]
-        tasks = checked("w", self._vector(w), (width,), (len(q), width)).reshape(-1, width)
-        head = self.own_heads(tasks)[:, None, None]  # [batch or 1, 1, 1]
-        return np.where(head < 0, q, np.take_along_axis(q, head, 1))
-
     def own_heads(self, tasks: Array) -> Array:
         """[task] the head whose own task each of `tasks` [task, feature] is, or −1."""
-        ours, heads = (
-            x / np.abs(x).max(1, keepdims=True).clip(1e-30) for x in (tasks, self.weights)
-        )
-        is_own = (np.abs(ours[:, None] - heads) < 1e-6).all(2)
+        is_own = (np.abs(directions(tasks)[:, None] - directions(self.weights)) < 1e-6).all(2)
         return np.where(is_own.any(1), is_own.argmax(1), -1)
 
     def _require_psi(self) -> None:

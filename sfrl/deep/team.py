@@ -16,7 +16,7 @@ from sfrl.deep.agents.base import Agent, of_task
 from sfrl.deep.devices import upload
 from sfrl.deep.features.given import Features
 from sfrl.deep.plan import Plan
-from sfrl.deep.policy import DeepPolicy, acting_parts, policy_tensors
+from sfrl.deep.policy import DeepPolicy, acting_parts, of_heads, policy_tensors
 
 
 class DeepTeam:
@@ -42,11 +42,11 @@ class DeepTeam:
             offers_heads = q.shape[2] == agent.weights.shape[1]
             if alone is not None:  # a head plays alone even if it is not on offer to GPI
                 q = q if offers_heads else q_values(agent.psi(obs), of_task(w, task))
-                action = agent.actions.greedy(_of_head(q, of_task(alone, task)).squeeze(2))
-                return action.cpu().numpy()
+                return (
+                    agent.actions.greedy(of_heads(q, of_task(alone, task))[:, :, 0]).cpu().numpy()
+                )
             if own is not None and offers_heads:
-                head = of_task(own, task)
-                q = q.where(head.unsqueeze(3) < 0, _of_head(q, head.clamp(min=0)))
+                q = of_heads(q, of_task(own, task))
             return agent.actions.improve(q, agent.gpi).cpu().numpy()
 
         return act
@@ -96,8 +96,3 @@ class Snapshots:
     def _parts(self, seeds: tuple[int, ...]) -> tuple[Agent, Features]:
         blueprint = replace(self._plan.blueprint, seeds=seeds)
         return acting_parts(blueprint, self._plan.features, self._device)
-
-
-def _of_head(q: Tensor, head: Tensor) -> Tensor:
-    """[run, batch, 1, action] of Q [run, batch, head, action], at `head` [run, batch, 1]."""
-    return q.take_along_dim(head.unsqueeze(3), 2)

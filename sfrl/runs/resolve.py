@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.gpi import directions
 from sfrl.core.settings import DEFAULT_STEPS, Settings
 from sfrl.deep.features.settings import GivenFeatures
 from sfrl.deep.settings import DEFAULT_RETURNS, DeepSettings
@@ -87,9 +88,5 @@ def _resolve_tasks(config: Config, is_new: bool) -> Config:
 
 def _unlike(tasks: Tasks, others: Tasks) -> Tasks:
     """The tasks that are none of `others`. A positive multiple of a task is the same task."""
-
-    def directions(own: Tasks) -> Tasks:
-        sizes = np.abs(own.weights).max(1, keepdims=True)
-        return replace(own, weights=(own.weights / np.where(sizes > 0, sizes, 1)).round(9))
-
-    return tasks.select(np.flatnonzero(directions(others).find(directions(tasks)) < 0))
+    ours, theirs = (replace(x, weights=directions(x.weights).round(9)) for x in (tasks, others))
+    return tasks.select(np.flatnonzero(theirs.find(ours) < 0))
