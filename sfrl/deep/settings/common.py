@@ -1,26 +1,15 @@
-"""Settings of the deep agents. The defaults are those of the main reacher experiment."""
+"""Settings that all deep agents share. The defaults are those of the main reacher experiment."""
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.images import Layout
-from sfrl.core.settings import (
-    MAX_REPLAY,
-    MAX_TASKS,
-    AgentSettings,
-    Count,
-    Fraction,
-    Positive,
-)
+from sfrl.core.settings import MAX_REPLAY, AgentSettings, Count, Fraction, Positive
 from sfrl.core.spec import Spec
-from sfrl.tasks.draws import OVER_ALL_FEATURES, Distribution
 
-DRAWN_TASKS = 4096
-MAX_MIXED_TASKS = 8  # corners multiply with them
 DEFAULT_CONVOLUTIONS = (16, 32)
 DEFAULT_GAMMA = 0.65
 DEFAULT_RETURNS = ReturnSettings(name="lambda", n=2, lam=0.5)
@@ -197,162 +186,3 @@ class DeepSettings(AgentSettings):
             if getattr(self, f"{key}_kwargs") and not getattr(self, key):
                 raise ValueError(f"{key}_kwargs has no effect until {key} names a class")
         return self
-
-
-class SfdqnSettings(DeepSettings):
-    kind: Literal["sfdqn"] = "sfdqn"
-    shared: bool = True
-    """One trunk for all heads, or a network for each."""
-    gpi: bool = True
-    """Act by GPI, or by the head of the task being played."""
-    target_gpi: bool = True
-    """Choose a target's next action by GPI, or by the head being trained."""
-    gpi_on_own_tasks: bool = True
-    """If false, the trained policy plays a head's own task by that head alone."""
-    blends: bool = False
-    """Add heads for blends of the training tasks."""
-    blend_neighbours: int = Field(default=1, ge=0)
-    blend_repulsion: Positive = 1.3
-
-    implementation: ClassVar = "sfrl.deep.agents.sfdqn:Sfdqn"
-    inherited: ClassVar = (
-        *("envs", "subclass", "subclass_kwargs", "torso", "torso_kwargs", "convolutions", "bins"),
-        *("hidden", "activation", "layer_norm", "one_hot", "dueling", "normalise", "shared"),
-    )
-    heads_are_tasks: ClassVar = True
-
-    @property
-    def uses(self) -> frozenset[str]:
-        return super().uses | {"library", "eval.gpi"}
-
-    @property
-    def trusts_own_heads(self) -> bool:
-        return not self.gpi_on_own_tasks
-
-    @property
-    def needs_warmup(self) -> bool:
-        return self.normalise or self.blends
-
-    def known_tasks(self, played: int) -> int:
-        return played * (2 + min(self.blend_neighbours, played - 1)) if self.blends else played
-
-    def networks(self, played: int) -> int:
-        return 1 if self.shared else self.known_tasks(played)
-
-    def update_size(self, played: int, actions: int) -> int:
-        return self.known_tasks(played) ** 2 * actions if self.target_gpi else 0
-
-    def check(self, played: int, from_rewards: bool) -> None:
-        if self.blends and played < 2:
-            raise SfrlError("agent.blends needs at least two training tasks")
-        if (heads := self.known_tasks(played)) > MAX_TASKS:
-            raise SfrlError(f"{heads:,} heads are over the limit of {MAX_TASKS:,}")
-
-    @model_validator(mode="after")
-    def _refuse_what_would_be_ignored(self) -> Self:
-        if not self.blends:
-            self.refuse_changes(["blend_neighbours", "blend_repulsion"], "without blends=true")
-        return self
-
-
-class SfolsSettings(SfdqnSettings):
-    kind: Literal["sfols"] = "sfols"  # type: ignore[assignment]
-    max_heads: int = Field(default=16, ge=3, le=256)
-    rounds: int = Field(default=8, ge=2, le=256)
-    """How often the library is reviewed. The last time, at the end, only drops heads."""
-    tolerance: Fraction = 0.002
-    """The least gain that earns a head, as a share of how far the heads' values lie apart."""
-
-    implementation: ClassVar = "sfrl.deep.agents.sfols:Sfols"
-    seeds_share_heads: ClassVar = False
-
-    @property
-    def uses(self) -> frozenset[str]:
-        return super().uses - {"library", "dataset", "tasks.sampling"}
-
-    def known_tasks(self, played: int) -> int:
-        return self.max_heads
-
-    def pool_size(self, listed: int) -> int:
-        return self.max_heads
-
-    def review_steps(self, warmup: int, schedule: int) -> list[int]:
-        """The listed tasks get the first quarter, and the last heads the last."""
-        shares = [*np.linspace(0.25, 0.75, self.rounds - 1), 1]
-        steps = (int(warmup + share * (schedule - warmup)) for share in shares)
-        return [step - step % self.envs for step in steps]
-
-    def check(self, played: int, from_rewards: bool) -> None:
-        if from_rewards:
-            raise SfrlError("agent=sfols plays tasks of its own, so it needs given φ and w")
-        if not 2 <= played <= min(MAX_MIXED_TASKS, self.max_heads - 1):
-            raise SfrlError(
-                f"agent=sfols mixes 2 to {MAX_MIXED_TASKS} training tasks, fewer than "
-                f"agent.max_heads, and there are {played}. For more, use agent=usfa."
-            )
-
-    @model_validator(mode="after")
-    def _refuse_another_layout(self) -> Self:
-        self.refuse_changes(["shared", "blends", "order"], "with agent=sfols")
-        return self
-
-
-class DqnSettings(DeepSettings):
-    kind: Literal["dqn"] = "dqn"
-    relabel: bool = True
-    """Learn every training task from every transition, not just the task that was played."""
-    goal: Literal["peak", "mean"] = "peak"
-    """What it is told: the environment's goal for w, or w's sum of the features' own goals."""
-
-    implementation: ClassVar = "sfrl.deep.agents.dqn:Dqn"
-    default_hidden_after_torso: ClassVar = (128,)  # where the goal meets the observation
-    unrecorded: ClassVar = DeepSettings.unrecorded | {"goal": "mean"}
-
-    def outputs(self, played: int, features: int) -> tuple[int, int]:
-        return 1, 1
-
-    def check(self, played: int, from_rewards: bool) -> None:
-        if from_rewards:
-            raise SfrlError("DQN is told its goal, so it takes only features=given")
-
-
-class UsfaSettings(DeepSettings):
-    kind: Literal["usfa"] = "usfa"
-    draw: Distribution = "around"
-    """Where its training tasks come from, besides the listed ones."""
-    spread: Positive = 0.5
-    """A draw's distance from its listed task or its goal, as a share of that one's length."""
-    on_policy: Fraction = 0.5
-    """The share of each batch that learns the task that was being played."""
-    gpi: bool = False
-    """Act by GPI over the listed tasks too, and not by w's own policy alone."""
-
-    implementation: ClassVar = "sfrl.deep.agents.usfa:Usfa"
-    default_hidden_after_torso: ClassVar = (128, 128)
-
-    @property
-    def uses(self) -> frozenset[str]:
-        idle = set() if self.draw == "listed" else {"tasks.sampling"}
-        return (super().uses | {"eval.candidates"}) - idle
-
-    def check(self, played: int, from_rewards: bool) -> None:
-        if from_rewards and self.draw in OVER_ALL_FEATURES:
-            raise SfrlError(
-                f"agent.draw={self.draw} needs given φ and w. Use agent.draw=around or goals."
-            )
-
-    @model_validator(mode="after")
-    def _refuse_what_would_be_ignored(self) -> Self:
-        if not self.hidden:
-            raise ValueError("hidden needs a layer, in which the task meets the observation")
-        if self.draw not in ("around", "goals"):
-            self.refuse_changes(["spread"], "without draw=around or goals")
-        if self.draw != "listed":
-            self.refuse_changes(["order"], "on drawn tasks")
-        return self
-
-    def pool_size(self, listed: int) -> int:
-        return listed if self.draw == "listed" else listed + DRAWN_TASKS
-
-    def outputs(self, played: int, features: int) -> tuple[int, int]:
-        return 1, features
