@@ -42,9 +42,8 @@ class DeepTeam:
             offers_heads = q.shape[2] == agent.weights.shape[1]
             if alone is not None:  # a head plays alone even if it is not on offer to GPI
                 q = q if offers_heads else q_values(agent.psi(obs), of_task(w, task))
-                return (
-                    agent.actions.greedy(of_heads(q, of_task(alone, task))[:, :, 0]).cpu().numpy()
-                )
+                q = of_heads(q, of_task(alone, task))[:, :, 0]
+                return agent.actions.greedy(q).cpu().numpy()
             if own is not None and offers_heads:
                 q = of_heads(q, of_task(own, task))
             return agent.actions.improve(q, agent.gpi).cpu().numpy()

@@ -25,8 +25,9 @@ def resumed_config(request: TrainRequest, saved: Config, folder: RunFolder) -> C
     # A group of another kind has other keys, so the two cannot be laid over each other.
     tags = [tag for group, name in TAGS.items() if touches(tag := f"{group}.{name}", keys)]
     _require_same({tag: asked.get(tag) for tag in tags if tag in was and tag in asked}, was, folder)
-    if "returns.lam" in keys:  # which may have chosen the estimator too
-        _require_same({"returns.lam": asked.get("returns.lam")}, was, folder)
+    lam = "returns.lam"  # having one or none may have chosen the estimator too
+    if lam in keys and None in (asked.get(lam), was.get(lam)):
+        _require_same({lam: asked.get(lam)}, was, folder)
     started = folder.checkpoint.exists()
     config = with_dataset(request.over(saved, keys | set(PRESENT_KEYS)), saved if started else None)
     now = config.model_dump(mode="json", include={"env"})
