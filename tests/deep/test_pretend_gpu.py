@@ -6,6 +6,7 @@ import torch
 
 import sfrl
 from sfrl import SfrlError
+from sfrl.cli.hydra_app import compose_config
 from sfrl.core import machine
 from sfrl.deep import devices, execution
 from sfrl.deep.agents.sfdqn import Sfdqn
@@ -148,4 +149,4 @@ def test_the_memory_check_covers_torchs_cache_and_the_hosts_copy(tmp_path, monke
         start("cached")
         monkeypatch.setattr(machine, "free_memory", lambda: 10**8)
         with pytest.raises(SfrlError, match=r"of main memory.*agent.capacity"):
-            sfrl.train(tmp_path / "host", steps=10**6, device="cuda")
+            DeepJob(compose_config("steps=1000000", "device=cuda"))
