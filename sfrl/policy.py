@@ -13,7 +13,7 @@ from sfrl.core import gpi, spaces
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit, fit_weights
 from sfrl.core.gpi import Offer
-from sfrl.core.labelling import RewardFunction, as_rates, labelled, played
+from sfrl.core.labelling import RewardFunction, as_rates, gathered, labelled, played, shows_goal
 from sfrl.core.samples import Samples
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
@@ -140,13 +140,18 @@ class Policy(ABC):
 
     def features(self, obs: ArrayLike, action: ArrayLike, next_obs: ArrayLike) -> Array:
         """The learned φ̃ [batch, feature] of transitions."""
+        return self._features(*self._transitions(obs, action, next_obs))
+
+    def _transitions(
+        self, obs: ArrayLike, action: ArrayLike, next_obs: ArrayLike
+    ) -> tuple[Array, Array, Array]:
         batch = self._batch("obs", obs)
         choices = np.array(self.joints or self.actions)
         actions = checked("action", action, (len(batch), *choices.shape))
         if not ((actions % 1 == 0) & (actions >= 0) & (actions < choices)).all():
             raise SfrlError(f"action must hold whole numbers from 0 to {choices - 1}")
         following = checked("next_obs", self._batch("next_obs", next_obs), batch.shape)
-        return self._features(batch, actions.astype(np.int64), following)
+        return batch, actions.astype(np.int64), following
 
     def fit_task(
         self,
@@ -165,52 +170,82 @@ class Policy(ABC):
         - rewards [sample], with their `features` if φ is given, and else with their transitions;
         - a function of one (obs, action, next_obs), which labels `samples` of the run's own;
         - an environment that pays the task's reward, which takes `samples` random steps.
+
+        By default that is 1,000, and more where the reward is sparse.
         """
+        if ridge is not None and checked("ridge", ridge, ()) < 0:
+            raise SfrlError(f"ridge={ridge} must not be negative")
+        if isinstance(reward, type | str | gymnasium.vector.VectorEnv):
+            raise SfrlError(f"{reward!r} is no reward: pass one environment, made for the task")
         if callable(reward) or isinstance(reward, gymnasium.Env):
             if any(x is not None for x in (features, obs, action, next_obs, terminated)):
                 raise SfrlError("a function or an environment finds its own transitions: pass none")
-            return self._fit_found(reward, DEFAULT_SAMPLES if samples is None else samples, ridge)
+            return self._fit_found(reward, samples, ridge)
         if samples is not None:
             raise SfrlError("samples= has no effect on rewards that are given as an array")
         if obs is not None and action is not None and next_obs is not None and features is None:
-            features = self.features(obs, action, next_obs)
-        elif self.learned_features:
+            transitions = self._transitions(obs, action, next_obs)
+            phi, shape = self._features(*transitions), (len(transitions[0]),)
+            ended = np.zeros(shape) if terminated is None else terminated
+            ended, paid = checked("terminated", ended, shape) != 0, checked("reward", reward, shape)
+            return self._fit(
+                self._as_trained(Samples(*transitions, paid[:, None], ended)), phi, ridge
+            )
+        if self.learned_features:
             raise SfrlError("this run learned its φ: pass obs=, action= and next_obs= alone")
-        elif features is None:
+        if features is None:
             raise SfrlError("pass each reward's φ as features=")
-        return self._fit(reward, features, terminated, ridge)
+        return self._fit(reward, features, ridge)
 
     def seen_features(self, samples: Samples) -> Array:
         """[sample, feature] the φ that this policy's tasks are weights of."""
         return self.features(*samples[:3]) if self.learned_features else samples.features
 
     def _fit_found(
-        self, source: RewardFunction | gymnasium.Env[Any, Any], count: int, ridge: float | None
+        self,
+        source: RewardFunction | gymnasium.Env[Any, Any],
+        count: int | None,
+        ridge: float | None,
     ) -> TaskFit:
-        if not isinstance(count, int | np.integer) or count < 1:
+        if count is not None and (not isinstance(count, int | np.integer) or count < 1):
             raise SfrlError(f"samples={count!r} must be a whole number from 1")
-        if isinstance(source, gymnasium.Env):
-            if not self.learned_features:
-                raise SfrlError("this run's φ is given: pass a function, or rewards and features=")
-            chosen = found = played(source, count, self.spec)
-        elif self.experience is None:
-            raise SfrlError("this run keeps no transitions to label: pass rewards as an array")
-        else:
-            chosen = self.experience.thinned(count)
-            found = labelled(source, chosen, self.spec)
-        return self._fit(found.features[:, 0], self.seen_features(chosen), found.terminated, ridge)
+        own = None if isinstance(source, gymnasium.Env) else self.experience
 
-    def _fit(
-        self, reward: Any, features: ArrayLike, terminated: ArrayLike | None, ridge: float | None
-    ) -> TaskFit:
+        def gather(count: int) -> Samples:
+            if isinstance(source, gymnasium.Env):
+                if not self.learned_features:
+                    raise SfrlError("this run's φ is given: pass a function, or features=")
+                return played(source, count, self.spec)
+            if own is None:
+                raise SfrlError("this run keeps no transitions to label: pass rewards as an array")
+            return labelled(source, own.thinned(count), self.spec)
+
+        found = gather(count) if count else gathered(gather, DEFAULT_SAMPLES, self._shows_task)
+        count, first = len(found.obs), found.features[0, 0]
+        if (found.features == first).all() and not (first and found.terminated.any()):
+            raise SfrlError(
+                f"the reward was {first:g} in all {count:,} transitions, which say nothing of the "
+                "task. Raise samples=, or pass transitions that reach its goal as arrays."
+            )
+        phi = self.seen_features(own.thinned(count) if own else found)
+        return self._fit(self._as_trained(found), phi, ridge)
+
+    def _shows_task(self, samples: Samples) -> bool:
+        """Whether these, whose only feature is a task's reward, are enough to fit it to."""
+        return shows_goal(samples)
+
+    def _as_trained(self, samples: Samples) -> Array:
+        """[sample] the rewards that are their only feature."""
+        if self.experience and self.ending_gamma is not None:
+            return as_rates(samples, self.experience, self.ending_gamma)
+        return samples.features[:, 0]
+
+    def _fit(self, reward: Any, features: ArrayLike, ridge: float | None) -> TaskFit:
         phi = checked("features", features, (None, self.weights.shape[1]))
         if len(phi) == 0:
             raise SfrlError("fitting a task needs at least one reward")
         rewards = checked("reward", reward, (len(phi),))
-        if terminated is not None and self.experience and self.ending_gamma is not None:
-            ended = checked("terminated", terminated, (len(phi),)) != 0
-            rewards = as_rates(rewards, ended, self.experience, self.ending_gamma)
-        ridge = self.ridge if ridge is None else ridge
+        ridge = self.ridge if ridge is None else float(ridge)
         fit = fit_weights(phi, rewards, ridge, self.prior, self._experienced_features)
         return fit._replace(w=self._guided(fit.w, rewards))
 

@@ -5,9 +5,11 @@ from operator import add
 
 import numpy as np
 
+from sfrl.core.labelling import gathered, shows_goal
 from sfrl.core.samples import Samples
 from sfrl.core.state import Array
 from sfrl.envs.gym.adapter import GymnasiumSettings
+from sfrl.envs.gym.tasks import require_same_spaces
 from sfrl.evaluation.evaluator import Evaluator, Outcome, Told
 from sfrl.evaluation.results import Results
 from sfrl.evaluation.settings import EvalSettings
@@ -16,7 +18,6 @@ from sfrl.policy import Policy
 from sfrl.tasks.lists import Tasks
 
 ONLY = "task"
-FEWEST_EVENTS, MOST_DOUBLINGS = 10, 5
 
 
 class OneTask(Evaluator):
@@ -26,13 +27,7 @@ class OneTask(Evaluator):
 
     @cached_property
     def _samples(self) -> Samples:
-        """A sparse reward may need more play before it shows at all."""
-        for doublings in range(MOST_DOUBLINGS + 1):
-            samples = self.arena.random_play(self._settings.fit_samples << doublings)
-            is_event = (samples.features != np.median(samples.features))[:, 0] | samples.terminated
-            if is_event.sum() >= FEWEST_EVENTS:
-                break
-        return samples
+        return gathered(self.arena.random_play, self._settings.fit_samples, shows_goal)
 
     def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
         weights, quality = super()._told(policy, samples)
@@ -102,4 +97,5 @@ class KeywordEvaluator:
     def _of(self, task: Tasks) -> Evaluator:
         env, gamma, settings = self._arguments
         assert task.kwargs
+        require_same_spaces(env, self._trained.select([0]) + task)
         return OneTask(env.for_task(task.kwargs[0]), gamma, settings, {ONLY: task}, self._trained)

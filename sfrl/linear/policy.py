@@ -1,14 +1,22 @@
 """A trained four-room agent as plain NumPy."""
 
+from functools import cached_property
+
 import numpy as np
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.samples import Samples
 from sfrl.core.state import Array, State
 from sfrl.envs.four_room.floor_plan import SPEC, ends_episode
 from sfrl.linear.bases import features_of, room_basis
 from sfrl.linear.feature_model import feature_model, learned_features_of
 from sfrl.linear.settings import TransferSettings
 from sfrl.policy import Policy
+
+ALIKE = 0.02
+"""Sources of reward whose φ̃ differ by less, as objects of one class do, are of one kind."""
+RIDGE = 1e-8
+"""Without it, what little they differ by would give the kinds that a fit has not met any worth."""
 
 
 class LinearPolicy(Policy):
@@ -32,6 +40,7 @@ class LinearPolicy(Policy):
         self._thetas = np.ascontiguousarray(state["thetas"][run, heads].transpose(3, 0, 2, 1))
         sigmoid = "sigmoid" in state and bool(state["sigmoid"][run])
         self._model = feature_model(state["feature_weights"][run], state["event_w"][run], sigmoid)
+        self.ridge = RIDGE if self.learned_features else 0.0
 
     def _predictions(self, obs: Array) -> Array:
         return np.tensordot(features_of(self._basis, obs), self._thetas, 1)
@@ -49,3 +58,18 @@ class LinearPolicy(Policy):
             return super()._features(obs, action, next_obs)
         x, next_x = features_of(self._basis, obs), features_of(self._basis, next_obs)
         return learned_features_of(self._model, x, next_x, ends_episode(next_obs))
+
+    def _shows_task(self, samples: Samples) -> bool:
+        """Random play soon meets the nearest objects, and they say nothing of the other kinds."""
+        if (sources := self._experienced_features) is None:
+            return super()._shows_task(samples)
+        met, known = (
+            np.linalg.matrix_rank(x, ALIKE) for x in (self.seen_features(samples), sources)
+        )
+        return bool(met >= known)
+
+    @cached_property
+    def _experienced_features(self) -> Array | None:
+        """It keeps no transitions. φ̃ of each source of reward that it has met stands in."""
+        model = self._model
+        return None if model.sigmoid or not len(model.inputs) else model.weights[:, model.inputs].T

@@ -27,6 +27,11 @@ def with_keyword_tasks(config: Config, is_new: bool) -> Config:
             )
     if is_new:
         require_one_world(env, splits["train"])
+    if config.library.source and config.steps != 0 and len(splits["train"]) > agent.envs:
+        raise SfrlError(
+            f"a library keeps its source's {agent.envs} copies of the environment, too few to play "
+            f"{len(splits['train'])} tasks. Set steps=0, or library.limit={agent.envs}."
+        )
     stated = config.stated.keys if config.stated else ()
     if touches("agent.envs", stated) or config.library.source:
         return config

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 import yaml
@@ -58,6 +59,12 @@ def test_learned_features_pay_for_events_and_for_nothing_else(trained, anywhere,
     # The training loop's own φ̃ is the same: the w that it learned predicts the last task.
     assert np.corrcoef(learned @ policy.weights[-1], phi @ tasks[-1])[0, 1] > 0.95
     assert learned.shape[1] == size
+
+    # Random play soon meets some kinds of object, and only late the others and the goal.
+    w = [0.9, -0.7, 0.5, 1]
+    env = gymnasium.make("sfrl/FourRoom-v0", task=w)
+    assert policy.fit_task(env, samples=1000).coverage < 0.7
+    np.testing.assert_allclose(learned @ policy.fit_task(env).w, phi @ w, atol=0.1)
 
 
 def test_tasks_that_never_pay_leave_no_features(trained, anywhere):

@@ -11,6 +11,8 @@ import sfrl
 from sfrl import SfrlError
 from sfrl.core.experience import Experience
 from sfrl.core.fit import fit_weights
+from sfrl.core.labelling import as_rates, gathered, shows_goal
+from sfrl.core.samples import Samples
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.gym.tasks import TaskCopies
 from tests.support import assert_same_state, evaluate, report, rows_of, saved_state
@@ -95,8 +97,67 @@ def test_a_function_and_an_environment_each_give_a_task(corridor):
     for fit in fits:
         assert [policy.predict({"cell": cell}, fit.w) for cell in (1, 3, 5, 6)] == [6, 6, 5, 5]
         assert min(fit.r2, fit.coverage) > 0.9
-    with pytest.raises(SfrlError, match="one finite number"):
-        policy.fit_task(lambda obs, action, next_obs: None)
+
+
+def test_a_rare_reward_is_looked_for_in_more_play(corridor):
+    policy, env = sfrl.load(corridor[0]), Corridor(4)
+    env.steps, step = 0, env.step
+
+    def pays_late(action):
+        env.steps += 1
+        env.goal = 4 if env.steps > 1000 else 9
+        return step(action)
+
+    env.step = pays_late
+    w = policy.fit_task(env).w
+    assert env.steps == 1000 + 2000
+    assert [policy.predict({"cell": cell}, w) for cell in (3, 5)] == [6, 5]
+
+
+def longer_corridor():
+    env = Corridor(4)
+    env.observation_space = spaces.Dict({"cell": spaces.Discrete(9)})
+    return env
+
+
+@pytest.mark.parametrize(
+    ("reward", "options", "message"),
+    [
+        (lambda *_: None, {}, "reward must be one finite number"),
+        (lambda *_: (1, [True, False]), {}, "terminated must be one"),
+        (lambda *_: 0, {"samples": 50}, "was 0 in all 50 transitions"),
+        (lambda *_: 1, {"ridge": -1}, "must not be negative"),
+        (lambda *_: 1, {"ridge": np.nan}, "ridge holds NaN"),
+        (Corridor, {}, "made for the task"),
+        (longer_corridor(), {}, "observation space is"),
+    ],
+)
+def test_a_task_that_cannot_be_fitted_is_refused(corridor, reward, options, message):
+    with pytest.raises(SfrlError, match=message):
+        sfrl.load(corridor[0]).fit_task(reward, **options)
+
+
+def arrivals(cells, rewards, ended):
+    cells = np.array(cells, float)[:, None]
+    return Samples(cells - 1, np.zeros(len(cells)), cells, np.c_[rewards], np.array(ended, bool))
+
+
+@pytest.mark.parametrize(
+    ("usual", "goal", "pit"), [(0, 1, -1), (-1, -1, -30), (0, 1, 0)], ids=["+1", "-1", "holes"]
+)
+def test_a_pit_does_not_end_the_search_for_a_goal(usual, goal, pit):
+    def play(count):
+        kinds = np.select([np.arange(count) % 400 == 1, np.arange(count) % 10 == 0], [1, 2])
+        return arrivals(kinds, np.array([usual, goal, pit])[kinds], kinds > 0)
+
+    assert len(gathered(play, 1000, shows_goal).obs) == 4000
+
+
+def test_an_ending_is_the_tasks_own_by_where_it_is_and_not_by_what_it_pays():
+    # The training tasks all end in a pit at 0 and at an exit at 9.
+    experience = arrivals([0, 3, 4, 5, 9], [-1, 0, 0, 0, 2], [1, 0, 0, 0, 1])
+    new = arrivals([0, 0.1, 4, 4.2, 5], [-8, -8, 1, 4, 1], [1, 1, 1, 1, 0])
+    assert as_rates(new, experience, gamma=0.75).tolist() == [-8, -8, 0.25, 1, 1]
 
 
 def test_only_an_ending_that_all_tasks_share_is_a_termination():
@@ -130,6 +191,21 @@ def test_training_is_kept_when_a_held_out_task_cannot_be_made(tmp_path):
     assert evaluate(tmp_path, tasks={"held_out": [{"goal": 3}]})[1]["steps"] == 200
 
 
+def test_a_held_out_task_with_other_spaces_is_named(corridor, monkeypatch):
+    def init(self, goal):
+        self.goal, self.action_space = goal, spaces.Discrete(2 + (goal == 5), start=5)
+
+    monkeypatch.setattr(Corridor, "__init__", init)
+    monkeypatch.setattr(Corridor, "step", lambda *_: ({"cell": 1}, 0.0, True, False, {}))
+    with pytest.raises(SfrlError, match=r"Discrete\(3, start=5\) for goal=5"):
+        evaluate(corridor[0], run=0, tasks={"train": [], "validation": [], "held_out": {"goal": 5}})
+
+
+def mirrored_for_goal_6(goal):
+    turned = lambda action: 11 - action if goal == 6 else action  # noqa: E731
+    return gymnasium.wrappers.TransformAction(Corridor(goal), turned, Corridor.action_space)
+
+
 def showing_its_goal(goal):
     space = spaces.Box(0, 6, (2,))
     shown = lambda obs: np.array([obs["cell"], goal])  # noqa: E731
@@ -145,6 +221,7 @@ def showing_its_goal(goal):
         ({"features": "given"}, "needs features=learned"),
         ({"agent": {"envs": 1}}, "agent.envs=2"),
         ({"env": showing_its_goal}, r"values \[1\] of the flat observation show the task"),
+        ({"env": mirrored_for_goal_6}, "leads elsewhere for goal=6 than for goal=2"),
     ],
 )
 def test_keyword_tasks_that_cannot_be_learned_are_refused(tmp_path, change, message):
@@ -180,6 +257,9 @@ def test_a_library_of_keyword_tasks_learns_an_added_goal(tmp_path):
     summary = sfrl.train(tmp_path / "grown", **base | {"steps": 40, "library": library})
     assert summary["tasks"]["adapted"] == ["goal=4"]
     assert summary["runs"][0]["adapted"]["return"] == [1]
+    library["add"] = [{"goal": goal} for goal in (3, 4, 5)]
+    with pytest.raises(SfrlError, match="too few to play 5 tasks"):
+        sfrl.train(tmp_path / "crowded", **base | {"steps": 40, "library": library})
 
 
 def test_an_old_runs_features_are_its_own_and_its_replay_is_labelled():
@@ -188,7 +268,9 @@ def test_an_old_runs_features_are_its_own_and_its_replay_is_labelled():
     columns = [np.concatenate(replay[f"replay/{x}"][:, 0]) for x in ("obs", "action", "next_obs")]
     stored = np.concatenate(replay["replay/features"][:, 0])
     np.testing.assert_allclose(policy.features(*columns), stored, atol=1e-4)
-    assert policy.fit_task(lambda obs, action, next_obs: 3.0).r2 > 0.99
+    labelled = []
+    policy.fit_task(lambda obs, action, next_obs: labelled.append(obs) or len(labelled))
+    assert np.isin(np.array(labelled, np.float32), columns[0]).all()
 
 
 def test_given_features_are_fitted_to_a_function_and_both_fits_are_reported(trained):
