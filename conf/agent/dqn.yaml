@@ -1,3 +1,3 @@
-# A goal-conditioned DQN: DqnSettings in sfrl/deep/settings.py
+# A goal-conditioned DQN: DqnSettings in sfrl/deep/settings/dqn.py
 defaults:
   - /defaults/dqn@_here_

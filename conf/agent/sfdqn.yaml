@@ -1,3 +1,3 @@
-# Deep successor features: SfdqnSettings in sfrl/deep/settings.py
+# Deep successor features: SfdqnSettings in sfrl/deep/settings/sfdqn.py
 defaults:
   - /defaults/sfdqn@_here_

@@ -1,3 +1,3 @@
-# Task-conditioned successor features: UsfaSettings in sfrl/deep/settings.py
+# Task-conditioned successor features: UsfaSettings in sfrl/deep/settings/usfa.py
 defaults:
   - /defaults/usfa@_here_

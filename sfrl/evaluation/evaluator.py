@@ -9,6 +9,7 @@ import numpy as np
 from sfrl.core import machine
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit
+from sfrl.core.labelling import FEWEST_EVENTS, gathered
 from sfrl.core.samples import Samples
 from sfrl.core.state import Array, State
 from sfrl.envs.base import EnvSettings
@@ -178,7 +179,7 @@ class Evaluator:
         width = len(arena.env.spec().feature_names)
         told = drawn = utility.drawn_weights(settings.seed, settings.weights, width)
         if self._knows_only_rewards(policy):
-            told = np.array([self._fit_task(policy, w, self._samples).w for w in drawn])
+            told = np.array([self._fit_task(policy, w, self._fit_samples).w for w in drawn])
         returns, episodes = arena.sample(len(drawn), self.controller(policy, told), UTILITY_STEPS)
         random, front = self._random_play.discounted[0], arena.env.front(arena.gamma)
         reference = np.array(settings.reference_point or utility.default_reference(random, front))
@@ -191,7 +192,8 @@ class Evaluator:
     def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
         if not self._knows_only_rewards(policy):
             return Told(self.tasks.weights, {})
-        fits = [self._fit_task(policy, w, samples or self._samples) for w in self.tasks.weights]
+        samples = samples or self._fit_samples
+        fits = [self._fit_task(policy, w, samples) for w in self.tasks.weights]
         weights, r2, coverage = map(np.array, zip(*fits, strict=True))
         if self._has_fitted_heads and not self._fit:
             known = self._trained >= 0
@@ -250,6 +252,15 @@ class Evaluator:
     @cached_property
     def _samples(self) -> Samples:
         return self.arena.random_play(self._settings.fit_samples)
+
+    @cached_property
+    def _fit_samples(self) -> Samples:
+        return gathered(self.arena.random_play, self._settings.fit_samples, self._is_enough)
+
+    def _is_enough(self, samples: Samples) -> bool:
+        """A fit knows nothing of a source of reward that random play has not met."""
+        fired = np.count_nonzero(samples.features[:, self.tasks.weights.any(0)], axis=0)
+        return bool((fired >= min(FEWEST_EVENTS, self._settings.fit_samples)).all())
 
     @cached_property
     def _random_play(self) -> Rollout:

@@ -1,11 +1,11 @@
 """Evaluating tasks that are keyword arguments, each in an environment of its own."""
 
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 
 import numpy as np
 
-from sfrl.core.labelling import gathered, shows_goal
+from sfrl.core.labelling import shows_goal
 from sfrl.core.samples import Samples
 from sfrl.core.state import Array
 from sfrl.envs.gym.adapter import GymnasiumSettings
@@ -25,13 +25,12 @@ class OneTask(Evaluator):
 
     labels_replay = False
 
-    @cached_property
-    def _samples(self) -> Samples:
-        return gathered(self.arena.random_play, self._settings.fit_samples, shows_goal)
+    def _is_enough(self, samples: Samples) -> bool:
+        return shows_goal(samples)
 
     def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
         weights, quality = super()._told(policy, samples)
-        return Told(weights, quality | {"samples": np.array([len(self._samples.obs)])})
+        return Told(weights, quality | {"samples": np.array([len(self._fit_samples.obs)])})
 
 
 class KeywordEvaluator:

@@ -11,12 +11,15 @@ import sfrl
 from sfrl.core.state import part
 from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.four_room.floor_plan import ends_episode
+from sfrl.evaluation.evaluator import Evaluator
+from sfrl.evaluation.settings import EvalSettings
 from sfrl.linear.bases import identity_basis, room_basis
 from sfrl.linear.input_selection import select_inputs
 from sfrl.linear.learned_features import FeatureFit
 from sfrl.linear.policy import LinearPolicy
 from sfrl.linear.settings import TransferSettings
 from sfrl.linear.transfer import TransferTrainer
+from sfrl.tasks.lists import Tasks
 
 SIGMOID_RUN = Path(__file__).parents[1] / "runs/format_1/four_room_learned"
 
@@ -65,6 +68,9 @@ def test_learned_features_pay_for_events_and_for_nothing_else(trained, anywhere,
     env = gymnasium.make("sfrl/FourRoom-v0", task=w)
     assert policy.fit_task(env, samples=1000).coverage < 0.7
     np.testing.assert_allclose(learned @ policy.fit_task(env).w, phi @ w, atol=0.1)
+    held_out = {"held_out": Tasks(["w"], np.array([w]))}
+    (told,) = Evaluator(FourRoomSettings(), 0.95, EvalSettings(), held_out).told(policy)
+    np.testing.assert_allclose(learned @ told, phi @ w, atol=0.1)
 
 
 def test_tasks_that_never_pay_leave_no_features(trained, anywhere):
