@@ -109,7 +109,7 @@ class Policy(ABC):
 
     def choose(self, q: Array, w: Task) -> Array:
         """The GPI rule: actions [batch] from every head's values [batch, head, action] for w."""
-        return gpi.improve(q)[0]
+        return gpi.improve(q)
 
     def on_offer(self, q: Array) -> Offer:
         """What GPI chooses among, given every head's values [batch, head, action]."""

@@ -41,8 +41,7 @@ def directions(w: Array) -> Array:
     return scaled
 
 
-def improve(q: Values) -> tuple[Values, Values]:
-    """argmax_a max_i Q_i(s, a) of [..., head, action]: the action [...] and the head behind it."""
-    *batch, heads, actions = q.shape
-    best = q.reshape(*batch, heads * actions).argmax(-1)
-    return best % actions, best // actions
+def improve(q: Array) -> Array:
+    """The action [...] that is argmax_a max_i Q_i(s, a), of Q [..., head, action]."""
+    best: Array = q.reshape(*q.shape[:-2], q.shape[-2] * q.shape[-1]).argmax(-1)
+    return best % q.shape[-1]

@@ -16,6 +16,7 @@ from sfrl.deep.devices import resolve_device
 from sfrl.deep.divergence import UPDATES_PER_CHECK, LastGood
 from sfrl.deep.execution import compiled, resolve_execution, seed_torch, wrap
 from sfrl.deep.learner import Learner
+from sfrl.deep.notes import unmet_rewards
 from sfrl.deep.parts import Parts
 from sfrl.deep.plan import Plan
 from sfrl.deep.policy import DeepPolicy, policy_tensors
@@ -189,20 +190,8 @@ class DeepTrainer:
 
     def notes(self, run: int) -> list[str]:
         """What the user should know of a run, beyond its results."""
-        notes, plan = self.agent.notes(run), self.plan
-        if self.features.learns_phi:
-            return notes
-        fired = self.replay.stored("features")[:, run].any(0).any(0).cpu().numpy()
-        rewarded = (plan.tasks > 0).any(0) & ~fired
-        if names := [plan.spec.feature_names[index] for index in np.flatnonzero(rewarded)]:
-            kept, effect = "training", "have learned nothing of it"
-            if self.replay.written > self.replay.length:
-                kept, effect = "what replay holds", "may know nothing of it"
-            notes.append(
-                f"{', '.join(names)} never fired in {kept}, so the tasks that reward it {effect}. "
-                "Try more steps, or a higher agent.epsilon or agent.hold."
-            )
-        return notes
+        unmet = unmet_rewards(self.plan, self.replay, run, self.features.learns_phi)
+        return self.agent.notes(run) + unmet
 
     def policy(self, run: int = 0) -> DeepPolicy:
         """A copy of one run's policy as it stands."""

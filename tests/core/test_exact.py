@@ -29,7 +29,7 @@ def test_optimal_psi_gives_the_values_of_value_iteration(seed):
 def improved_q(mdp, psi, w, epsilon, random):
     """The true Q of GPI over ψ [state, head, action, feature] whose values are off by ε."""
     q = gpi.q_values(psi, w)
-    actions, _ = gpi.improve(q + epsilon * random.choice([-1, 1], q.shape))
+    actions = gpi.improve(q + epsilon * random.choice([-1, 1], q.shape))
     return mdp.psi(actions) @ w
 
 

@@ -206,6 +206,16 @@ def mirrored_for_goal_6(goal):
     return gymnasium.wrappers.TransformAction(Corridor(goal), turned, Corridor.action_space)
 
 
+def with_a_free_pit(goal):
+    return gymnasium.wrappers.ClipReward(gymnasium.make("test/Corridor-v0", goal=goal), 0, 1)
+
+
+def test_a_training_task_that_never_paid_is_named(tmp_path):
+    own = {"env": with_a_free_pit, "tasks": {"train": [{"goal": 4}, {"goal": -1}]}}
+    (note,) = sfrl.train(tmp_path, **TINY | own)["runs"][0]["notes"]
+    assert note.startswith("The reward of tasks.train[1] never fired")
+
+
 def showing_its_goal(goal):
     space = spaces.Box(0, 6, (2,))
     shown = lambda obs: np.array([obs["cell"], goal])  # noqa: E731
