@@ -43,5 +43,5 @@ def directions(w: Array) -> Array:
 
 def improve(q: Array) -> Array:
     """The action [...] that is argmax_a max_i Q_i(s, a), of Q [..., head, action]."""
-    best: Array = q.reshape(*q.shape[:-2], q.shape[-2] * q.shape[-1]).argmax(-1)
-    return best % q.shape[-1]
+    best: Array = q.reshape(*q.shape[:-2], q.shape[-2] * q.shape[-1]).argmax(-1) % q.shape[-1]
+    return best
