@@ -15,7 +15,7 @@ from sfrl.core.state import Array
 
 SMALL_GRID = 100
 """The most combinations that are numbered whole, unless the user chooses."""
-WHOLE_VALUES, JOINT_VALUES = 3, 5
+WHOLE_VALUES, JOINT_VALUES = 3, 9
 """How many values a dimension of a Box takes, unless the user chooses."""
 MAX_JOINT_CHOICES = 65_536
 

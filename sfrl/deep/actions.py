@@ -4,13 +4,20 @@ import math
 from collections.abc import Callable
 from itertools import groupby
 
+import numpy as np
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor
 
+from sfrl.core.errors import SfrlError
 from sfrl.core.spec import Spec
 
 GpiRule = Callable[[Tensor], Tensor]
 """How good each action is [..., action], from Q [..., policy, action]."""
+
+TERM_GAINS = (0.2, 0.5, 0.25, 0.05)
+"""How fast a joint's level, slope, curvature and each finer term are learned."""
+MAX_TERMS = 256
 
 
 class WholeActions:
@@ -18,6 +25,8 @@ class WholeActions:
 
     gain = 1.0
     """What a network's entries are multiplied by."""
+    basis: Tensor | None = None
+    """[term, choice] if the network gives each joint's entries as the terms of a polynomial."""
 
     def __init__(self, spec: Spec) -> None:
         self._outputs = spec.actions
@@ -60,6 +69,8 @@ class PerJoint(WholeActions):
         # The mean divides each joint's effect by their number, and it would be learned that slowly.
         self.gain = 2 * self._joints**0.5
         self._blocks = [(len(list(alike)), size) for size, alike in groupby(spec.joints)]
+        if isinstance(spec.action_space, Box) and len(self._blocks) == 1:
+            self.basis = _polynomials(spec.joints[0])
 
     def at(self, psi: Tensor, action: Tensor) -> Tensor:
         return _entries(psi, action + self._starts(psi.device)).mean(-2)
@@ -105,6 +116,17 @@ class PerJoint(WholeActions):
 
 def actions_of(spec: Spec) -> WholeActions:
     return PerJoint(spec) if spec.joints else WholeActions(spec)
+
+
+def _polynomials(choices: int) -> Tensor:
+    """[term, choice] orthogonal over a grid, so that one value teaches its neighbours."""
+    if choices > MAX_TERMS:
+        raise SfrlError(f"a joint takes at most {MAX_TERMS} values. Lower env.action_grid.")
+    powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, choices), choices - 1)
+    columns, triangle = np.linalg.qr(powers)
+    gains = np.take(TERM_GAINS, range(choices), mode="clip")
+    signed = np.copysign(gains * choices**0.5, triangle.diagonal())
+    return torch.tensor((columns * signed).T, dtype=torch.float32)
 
 
 def _entries(psi: Tensor, index: Tensor) -> Tensor:

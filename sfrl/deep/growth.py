@@ -50,7 +50,7 @@ def inherit(trainer: DeepTrainer, source: State, fitted: Array | None = None) ->
         )
         if has_nets and (len(array) > runs or agent.network.nets > 1):
             inherited[name] = by_head(array).reshape(shape)
-        elif name.startswith("network.heads"):
+        elif name.startswith("network.heads") and name != "network.heads.basis":
             inherited[name] = by_head(array, array.shape[1]).reshape(shape)
     fill(tensors, inherited)
     agent.target.load_state_dict(agent.network.state_dict())

@@ -20,6 +20,7 @@ from sfrl.core.estimators import ReturnSettings
 from sfrl.core.exploration import Explorer
 from sfrl.core.spec import Spec
 from sfrl.deep.actions import actions_of
+from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.parts import Parts
 from sfrl.deep.plan import Plan
 from sfrl.deep.settings import SfdqnSettings
@@ -79,6 +80,31 @@ def test_joints_give_what_listing_every_combination_gives(seed):
     assert actions.one_hot(torch.tensor([2, 0, 1, 3])).nonzero()[:, 0].tolist() == [2, 3, 7, 11]
 
 
+def heads_of(space, runs=1, grid=None):
+    spec = Spec.of_spaces(Discrete(1), ActionTable(space, grid), ("x", "y"))
+    generators = [np.random.default_rng(seed) for seed in range(runs)]
+    return PsiHeads(4, Outputs(3, spec.actions, 2), generators, 1, True, True, actions_of(spec))
+
+
+def test_a_boxs_entries_are_a_level_a_slope_a_curve_and_terms_that_can_make_any_shape():
+    basis, x = heads_of(Box(-1, 1, (3,))).basis[0], torch.linspace(-1, 1, 9)
+    for term, shape in zip(basis, (x**0, x, x**2 - x.square().mean()), strict=False):
+        torch.testing.assert_close(term / term.norm(), shape / shape.norm())
+    assert torch.linalg.matrix_rank(basis) == 9
+    assert heads_of(MultiDiscrete([9, 9, 9])).basis is None  # its choices have no order
+    with pytest.raises(SfrlError, match="at most 256 values"):
+        heads_of(Box(-1, 1, (3,)), grid=20_000)
+
+
+@pytest.mark.parametrize("space", [Box(-1, 1, (3,)), MultiDiscrete([5, 7, 9])])
+@torch.no_grad()
+def test_a_new_scale_leaves_every_joints_psi_as_it_was(space):
+    heads, x = heads_of(space, runs=2), torch.linspace(-1, 1, 40).view(2, 5, 4)
+    before, offset = heads(x), torch.tensor([[3.0, -1.0], [0.5, 2.0]])
+    heads.rescale(offset, offset.abs() + 1, torch.tensor([True, True]), keep_outputs=True)
+    torch.testing.assert_close(heads(x), before)
+
+
 def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played():
     explorer, greedy = Explorer([0], "test", 20_000, np.array([2, 3]), 1), np.ones((1, 20_000, 2))
     (played,), (chance,) = explorer.choose(0, greedy.astype(int), greedy[..., 0] > 0, 0.6, 0)
@@ -91,10 +117,10 @@ def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played():
     ("space", "outputs", "number", "expected"),
     [
         (Box(-1, 1, (2,)), 9, 5, [0, 1]),
-        (Box(-2, 2, (300,)), 1500, np.arange(300) % 5, [-2, -1, 0, 1, 2] * 60),
+        (Box(-4, 4, (270,)), 2430, np.arange(270) % 9, list(range(-4, 5)) * 30),
         (MultiDiscrete([19, 2, 4], start=[1, -1, 0]), 25, [8, 0, 2], [9, -1, 2]),
         (MultiDiscrete([200]), 200, 7, [7]),
-        (Box(np.array([0, 0, -7]), np.array([1, 3, 0]), dtype=int), 11, [1, 1, 3], [1, 1, -2]),
+        (Box(np.array([0, 0, -7]), np.array([1, 3, 0]), dtype=int), 14, [1, 1, 5], [1, 1, -2]),
         (MultiBinary(8), 16, [1] + [0] * 7, [1] + [0] * 7),
     ],
 )
@@ -138,7 +164,7 @@ def test_defaults_follow_the_action_space_and_give_way_to_the_user():
 
 @pytest.mark.parametrize("agent", ["sfdqn", "sfols", "usfa", "dqn"])
 def test_every_deep_agent_takes_joints(agent):
-    assert request_of(None, {"env": Dials, "agent": agent}).config().env.spec().joints == (5,) * 6
+    assert request_of(None, {"env": Dials, "agent": agent}).config().env.spec().joints == (9,) * 6
 
 
 def test_an_experiment_that_is_added_to_conf_keeps_its_own_values(tmp_path, monkeypatch):

@@ -28,6 +28,7 @@ class PsiHeads(nn.Module):
     # Repeated for every output: a short last axis would keep a CPU from vectorising.
     offset: Tensor  # [run, 1, head, action, feature]
     scale: Tensor
+    basis: Tensor | None  # [run, term, choice]
 
     def __init__(
         self,
@@ -49,16 +50,17 @@ class PsiHeads(nn.Module):
             self.common = StackedLinear(inputs, size, generators, nets)
         self.register_buffer("offset", torch.zeros(len(generators), 1, *outputs))
         self.register_buffer("scale", torch.ones(len(generators), 1, *outputs))
+        basis = actions.basis
+        self.register_buffer(
+            "basis", None if basis is None else basis.repeat(len(generators), 1, 1)
+        )
 
     def forward(self, x: Tensor, action: Tensor | None = None) -> Tensor:
         """ψ [run, batch, head, action, feature] of x [copy, batch, inputs].
 
         Given `action` [run, batch, ...], only that action's ψ [run, batch, head, feature].
         """
-        weight: Tensor = self.linear.weight
-        bias: Tensor = self.linear.bias
-        if (gain := self.actions.gain) != 1:
-            weight, bias = gain * weight, gain * bias
+        weight, bias = self._entries(self.linear.weight), self._entries(self.linear.bias)
         if self.common:  # adding the weights costs less than a second product
             weight, bias = (
                 self._plus(weight, self.common.weight),
@@ -69,6 +71,23 @@ class PsiHeads(nn.Module):
             return torch.addcmul(self.offset, y, self.scale) if self.scaled else y
         y = self.actions.at(y, action.unsqueeze(2))
         return torch.addcmul(self.offset[:, :, :, 0], y, self.unit) if self.scaled else y
+
+    def _entries(self, parameters: Tensor) -> Tensor:
+        """The weights or biases [copy, rows, outputs] that `parameters`, as shaped, stand for."""
+        gain = self.actions.gain
+        if self.basis is None:
+            return parameters if gain == 1 else gain * parameters
+        terms = parameters.view(-1, self.basis.shape[1], self.outputs.features)
+        return torch.einsum("jtf,tc->jcf", terms, gain * self.basis[0]).reshape(parameters.shape)
+
+    def _parameters_for(self, shift: Tensor) -> Tensor:
+        """What to add to the biases to move them by `shift`, which is alike for all actions."""
+        if self.basis is None:
+            return shift / self.actions.gain
+        entries = shift.view(-1, self.basis.shape[1], self.outputs.features)
+        terms = torch.zeros_like(entries)
+        terms[:, 0] = entries[:, 0] / (self.actions.gain * self.basis[0, 0, 0])
+        return terms.view_as(shift)
 
     def _plus(self, each_action: Tensor, common: Tensor) -> Tensor:
         _, actions, features = self.outputs
@@ -110,7 +129,7 @@ class PsiHeads(nn.Module):
             ratio = (self.scale / scale).reshape(bias.shape)
             shift = ((self.offset - offset) / scale).reshape(bias.shape)
             assign(weight, weight * ratio, runs)
-            assign(bias, bias * ratio + shift / self.actions.gain, runs)
+            assign(bias, bias * ratio + self._parameters_for(shift), runs)
             for tensor in self.common.parameters() if self.common else ():
                 ratio = (self.scale / scale)[:, :, :, 0].reshape(len(tensor), 1, -1)
                 assign(tensor, tensor * ratio, runs)
