@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sfrl.core import gpi, spaces
+from sfrl.core.arguments import checked, on_host
 from sfrl.core.errors import SfrlError
 from sfrl.core.fit import TaskFit, fit_weights
 from sfrl.core.gpi import Offer
@@ -28,35 +29,6 @@ DEFAULT_SAMPLES, COVERAGE_SAMPLES = 1000, 2048
 
 Task = ArrayLike | Mapping[str, float]
 """Weights [feature] or [batch, feature], a feature's name, or {name: weight}."""
-
-
-def _on_host(values: Any) -> Any:
-    """A tensor, on any device and in any graph, as an array. Tensors may be nested."""
-    if isinstance(values, Mapping):
-        return {key: _on_host(value) for key, value in values.items()}
-    if isinstance(values, list | tuple) and any(hasattr(x, "detach") for x in values):
-        return [_on_host(value) for value in values]
-    if hasattr(values, "detach"):
-        return (values.double() if values.is_floating_point() else values).numpy(force=True)
-    return values
-
-
-def checked(name: str, values: ArrayLike, *shapes: tuple[int | None, ...]) -> Array:
-    """`values` as finite float32 with one of `shapes`, in which None is any length."""
-    try:
-        array = np.asarray(_on_host(values)).astype(np.float32, order="C")
-    except (TypeError, ValueError) as error:
-        raise SfrlError(f"{name} must be an array of numbers: {error}") from None
-    if not any(
-        len(shape) == array.ndim
-        and all(size in (None, got) for size, got in zip(shape, array.shape, strict=True))
-        for shape in shapes
-    ):
-        expected = " or ".join(str(list(shape)).replace("None", "batch") for shape in shapes)
-        raise SfrlError(f"{name} has shape {list(array.shape)}, but must be {expected}")
-    if not np.isfinite(array).all():
-        raise SfrlError(f"{name} holds NaN or infinity")
-    return array
 
 
 class Policy(ABC):
@@ -124,7 +96,7 @@ class Policy(ABC):
         """One observation as the environment gives it, to the action that its `step` takes."""
         space = self.spec.observation_space
         try:
-            flat = spaces.flattener(space)(_on_host(obs))
+            flat = spaces.flattener(space)(on_host(obs))
         except (TypeError, ValueError, IndexError, KeyError) as error:
             raise SfrlError(f"obs is not one observation of {space}: {error!r}") from None
         (action,) = self.act(flat, w)

@@ -4,8 +4,8 @@ from typing import Any
 
 from sfrl.cli import hydra_app
 from sfrl.display.tables import make_console
-from sfrl.runs.config import validated
 from sfrl.runs.evaluate_command import EvaluateRequest, evaluate_run
+from sfrl.runs.trees import validated
 
 
 def _evaluate(tree: dict[str, Any]) -> None:

@@ -22,9 +22,10 @@ from sfrl.cli.errors import one_message
 from sfrl.cli.request import train_request
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
-from sfrl.runs.config import TAGS, Config, validated
+from sfrl.runs.config import TAGS, Config
 from sfrl.runs.datasets import with_dataset
 from sfrl.runs.resolve import resolve
+from sfrl.runs.trees import validated
 
 OBJECTS_PER_COLLECTION = 50_000
 

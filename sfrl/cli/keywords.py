@@ -11,8 +11,9 @@ from sfrl.cli.request import train_request
 from sfrl.core.dataset import Dataset
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
-from sfrl.runs.config import TAGS, flatten
+from sfrl.runs.config import TAGS
 from sfrl.runs.request import TrainRequest
+from sfrl.runs.trees import flatten
 
 
 def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest:

@@ -6,8 +6,9 @@ from typing import Any
 import yaml
 
 from sfrl.cli.composition import CONF, has_file
-from sfrl.runs.config import AGENTS, TAGS, AnyAgent, AnyEnv, AnyFeatures, flatten
+from sfrl.runs.config import AGENTS, TAGS, AnyAgent, AnyEnv, AnyFeatures
 from sfrl.runs.request import TrainRequest, touches
+from sfrl.runs.trees import flatten
 
 KINDS = {"env": AnyEnv.__args__, "agent": AnyAgent.__args__, "features": AnyFeatures.__args__}
 GENERAL_EXPERIMENTS = {f"gymnasium_{agent}" for agent in AGENTS}

@@ -13,7 +13,8 @@ from omegaconf import OmegaConf
 
 from sfrl.cli import composition
 from sfrl.cli.request import chosen_in
-from sfrl.runs.config import TAGS, flatten
+from sfrl.runs.config import TAGS
+from sfrl.runs.trees import flatten
 
 
 def stated_in_job() -> tuple[set[str], dict[str, str]]:

@@ -18,6 +18,8 @@ SMALL_GRID = 100
 WHOLE_VALUES, JOINT_VALUES = 3, 9
 """How many values a dimension of a Box takes, unless the user chooses."""
 MAX_JOINT_CHOICES = 65_536
+MAX_JOINT_VALUES = 256
+"""Of a Box's joint, whose polynomials cost the square of this in every forward pass."""
 
 
 Tabulate = Callable[[Space], "ActionTable"]
@@ -70,6 +72,11 @@ class ActionTable:
         return numbers
 
     def _refuse_too_many(self) -> None:
+        if isinstance(self.space, spaces.Box) and max(self.joints, default=0) > MAX_JOINT_VALUES:
+            raise SfrlError(
+                f"a joint takes at most {MAX_JOINT_VALUES} values. "
+                f"Lower env.action_grid={self.grid}."
+            )
         limit = MAX_JOINT_CHOICES if self.per_joint else MAX_ACTIONS
         if self.outputs <= limit:
             return

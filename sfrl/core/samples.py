@@ -6,6 +6,8 @@ import numpy as np
 
 from sfrl.core.state import Array
 
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 class Samples(NamedTuple):
     obs: Array
@@ -32,7 +34,7 @@ def evenly(total: int, count: int) -> Array:
 
 def golden_fractions(numbers: Array) -> Array:
     """Points that fill [0, 1) evenly, over any stretch or stride of `numbers`."""
-    fractions: Array = numbers * ((5**0.5 - 1) / 2) % 1
+    fractions: Array = numbers * GOLDEN_RATIO % 1
     return fractions
 
 

@@ -9,7 +9,6 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor
 
-from sfrl.core.errors import SfrlError
 from sfrl.core.spec import Spec
 
 GpiRule = Callable[[Tensor], Tensor]
@@ -17,7 +16,6 @@ GpiRule = Callable[[Tensor], Tensor]
 
 TERM_GAINS = (0.2, 0.5, 0.25, 0.05)
 """How fast a joint's level, slope, curvature and each finer term are learned."""
-MAX_TERMS = 256
 
 
 class WholeActions:
@@ -120,8 +118,6 @@ def actions_of(spec: Spec) -> WholeActions:
 
 def _polynomials(choices: int) -> Tensor:
     """[term, choice] orthogonal over a grid, so that one value teaches its neighbours."""
-    if choices > MAX_TERMS:
-        raise SfrlError(f"a joint takes at most {MAX_TERMS} values. Lower env.action_grid.")
     powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, choices), choices - 1)
     columns, triangle = np.linalg.qr(powers)
     gains = np.take(TERM_GAINS, range(choices), mode="clip")

@@ -1,9 +1,7 @@
 """What a deep run will do, worked out before anything is allocated."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,9 +14,6 @@ from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Blueprint
 from sfrl.deep.features.settings import FeatureSettings, GivenFeatures
-from sfrl.deep.networks.convolutions import map_sizes
-from sfrl.deep.networks.torsos import one_hot_columns
-from sfrl.deep.replay.frames import frames_memory
 from sfrl.deep.replay.storage import Column, transition_columns
 from sfrl.deep.settings import (
     DEFAULT_GAMMA,
@@ -158,74 +153,3 @@ class Plan:
     def replay_length(self) -> int:
         everything = self.stored_steps + self.total_steps
         return min(everything, self.agent.capacity or everything) // self.agent.envs
-
-    @property
-    def layer_sizes(self) -> list[int]:
-        """Those of one of the agent's networks. A user's torso is left out."""
-        agent, tasks = self.agent, len(self.tasks)
-        outputs = math.prod(agent.outputs(tasks, self.width)) * self.spec.actions
-        vector = agent.vector_spec(self.spec)
-        inputs = vector.obs_size * (agent.bins or 1) + sum(sizes[-1] for sizes in self._maps)
-        inputs += len(one_hot_columns(vector)) if agent.uses_one_hot else 0
-        return [inputs, *agent.widths, outputs // agent.networks(tasks)]
-
-    def checkpoint_memory(self) -> int:
-        """The bytes of replay and weights, which a checkpoint copies from a GPU to the host."""
-        each_run = self._replay_bytes + 4 * self._weight_values
-        return len(self.seeds) * each_run + self.frames_memory()
-
-    @property
-    def _row_bytes(self) -> int:
-        return sum(dtype.itemsize * math.prod(shape) for dtype, shape in self.columns.values())
-
-    @property
-    def _replay_bytes(self) -> int:
-        return self.replay_length * self.agent.envs * self._row_bytes
-
-    @property
-    def _weight_values(self) -> int:
-        """Online, last good, target, gradient and Adam's two."""
-        layers = sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.layer_sizes))
-        return 6 * self.agent.networks(len(self.tasks)) * layers
-
-    @property
-    def _maps(self) -> list[list[int]]:
-        """For each image, the values that each convolution gives."""
-        channels = self.agent.channels(self.spec)
-        return [map_sizes(image, channels) for image in self.layout.images if channels]
-
-    def frames_memory(self) -> int:
-        """An estimate in bytes of the images in replay."""
-        copies = len(self.seeds) * self.agent.envs
-        return frames_memory(self.layout, self.env.stacked_frames(), self.replay_length, copies)
-
-    def memory_remedy(self) -> str:
-        """What to lower, if `memory` is too much."""
-        if 2 * self.frames_memory() < self.memory():
-            return "runs, steps, agent.capacity, agent.batch or the network's size"
-        shapes = " and ".join("×".join(map(str, image.shape)) for image in self.layout.images)
-        stored = self.replay_length * self.agent.envs
-        each = self.frames_memory() / stored
-        return (
-            f"agent.capacity: replay would hold {stored:,} transitions of {shapes} images, and "
-            f"1 GB holds {int(1e9 / each):,}. Or lower runs, or shrink the images with "
-            "ResizeObservation or GrayscaleObservation in env.wrappers"
-        )
-
-    def memory(self) -> int:
-        """An estimate in bytes of replay, weights and the update's largest tensors."""
-        agent, tasks, sizes = self.agent, len(self.tasks), self.layer_sizes
-        nets, stored = agent.networks(tasks), self.replay_length * agent.envs
-        samples = agent.batch * (self.returns.n + 2) + agent.envs
-        update = samples * (2 * nets * sum(sizes) + agent.update_size(tasks, self.spec.actions))
-        pixels = self.layout.size - self.layout.vector_size
-        update += samples * (2 * pixels + 3 * nets * sum(map(sum, self._maps)))
-        simulators = 256 * agent.envs
-        fit = min(max(self.fit_steps), stored) * (
-            self._row_bytes + 4 * self.features.fit_size(tasks)
-        )
-        pool = 2 * agent.pool_size(tasks) * self.width  # live and last good
-        priorities = stored * 33 // 32 if agent.priority else 0
-        evaluated = self._weight_values // 2  # a team, its members, and what those are copied from
-        values = update + simulators + pool + priorities + evaluated
-        return self.checkpoint_memory() + len(self.seeds) * (fit + 4 * values)

@@ -9,6 +9,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from sfrl.core.arguments import checked
 from sfrl.core.errors import SfrlError
 from sfrl.core.gpi import Offer, directions
 from sfrl.core.slope import slope_toward_peak
@@ -20,7 +21,7 @@ from sfrl.deep.features.given import Features, build_features
 from sfrl.deep.features.learned import FeatureLearner
 from sfrl.deep.features.settings import FeatureSettings
 from sfrl.deep.tensors import fill, tensors_of
-from sfrl.policy import Policy, Task, checked
+from sfrl.policy import Policy, Task
 
 TRAINING_ONLY = ("target", "progress")
 

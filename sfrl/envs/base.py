@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 
 from sfrl.core.settings import Settings
-from sfrl.core.spec import Spec as Spec
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
 from sfrl.tasks.keywords import load_keyword_tasks
 from sfrl.tasks.lists import Tasks

@@ -10,7 +10,8 @@ from pydantic import Field
 from sfrl.core.actions import ActionTable
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import MAX_ACTIONS, MAX_FEATURES, Count
-from sfrl.envs.base import BatchEnv, EnvSettings, Spec
+from sfrl.core.spec import Spec
+from sfrl.envs.base import BatchEnv, EnvSettings
 
 
 class OfflineSettings(EnvSettings):

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from sfrl.core.exact import successor_representation
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
-from sfrl.envs.base import BatchEnv, EnvSettings, Spec, Step
+from sfrl.envs.base import BatchEnv, EnvSettings, Step
 
 
 class RandomWalkSettings(EnvSettings):

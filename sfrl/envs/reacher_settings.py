@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from sfrl.core.settings import MAX_FEATURES, Count
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
-from sfrl.envs.base import BatchEnv, EnvSettings, Spec
+from sfrl.envs.base import BatchEnv, EnvSettings
 from sfrl.envs.reacher.arms import ARMS, FRAMES, reacher_spec
 from sfrl.envs.reacher.goals import best_points
 

@@ -1,27 +1,25 @@
 """A policy's returns and scores on any tasks."""
 
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sfrl.core import machine
 from sfrl.core.errors import SfrlError
-from sfrl.core.fit import TaskFit
-from sfrl.core.labelling import FEWEST_EVENTS, gathered
 from sfrl.core.samples import Samples
 from sfrl.core.state import Array, State
 from sfrl.envs.base import EnvSettings
 from sfrl.evaluation import utility
 from sfrl.evaluation.controller import PolicyController
+from sfrl.evaluation.fitting import TaskFitter, Told
 from sfrl.evaluation.results import REPLAY, UTILITY, Results
 from sfrl.evaluation.rollout import Arena, Rollout
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.team import Team, play_together
 from sfrl.policy import Policy
 from sfrl.tasks.library import reward_distances
-from sfrl.tasks.lists import Tasks
+from sfrl.tasks.lists import Tasks, distinct
 from sfrl.tasks.loading import load_tasks
 
 MAX_SOURCES = 32
@@ -37,16 +35,10 @@ class Outcome(NamedTuple):
     paths: dict[str, list[Array]]  # by split, each task's observations [time, obs] in one episode
 
 
-class Told(NamedTuple):
-    weights: Array  # [task, feature] as the policy is told them
-    quality: State  # [task] measures of their fits, where they were fitted
-
-
 class Evaluator:
     """Plays the tasks of all splits at once, and a task that is in several only once."""
 
-    labels_replay = True
-    """Whether a task's rewards follow from the φ in a run's own experience."""
+    fitter_class = TaskFitter
 
     def __init__(
         self,
@@ -61,13 +53,12 @@ class Evaluator:
 
         With `fit`, a task is known only by its rewards even where φ is given.
         """
-        self._settings, self.splits, self._fit = settings, splits, fit
-        everything = reduce(add, splits.values())
-        self.tasks = everything.select(np.unique(everything.find(everything)))
-        self._has_fitted_heads = fitted_heads is not None
-        self._trained = (fitted_heads or everything.select([])).find(self.tasks)
+        self._settings, self.splits, self.tasks = settings, splits, distinct(splits.values())
         steps = settings.steps or env.evaluation_steps()
         self.arena = Arena(env, gamma, settings.episodes, steps, settings.epsilon, settings.seed)
+        self._fitter = self.fitter_class(
+            self.arena, self.tasks, settings.fit_samples, fitted_heads, fit
+        )
         features = env.spec().feature_names
         self._candidates = load_tasks(settings.candidates, features, "eval.candidates")
         if self._candidates and fitted_heads is not None:
@@ -104,7 +95,7 @@ class Evaluator:
         """What `evaluate` gives for each member."""
         if self._candidates or not self.tasks:
             return [self.evaluate(policy, final=final) for policy in team.members]
-        told = {policy: self._told(policy) for policy in team.members}
+        told = {policy: self._fitter.told(policy) for policy in team.members}
         controllers = [self.controller(policy, own.weights) for policy, own in told.items()]
         played = zip(told, play_together(self.arena, team, controllers), strict=True)
         return [
@@ -128,7 +119,7 @@ class Evaluator:
         if not self.tasks:
             empty: Results = {split: {"return": [], "score": []} for split in self.splits}
             return Outcome(empty | overall, {split: [] for split in self.splits})
-        weights, quality = told or self._told(policy)
+        weights, quality = told or self._fitter.told(policy)
         controller = self.controller(policy, weights)
         rollout = played or self.arena.play(len(self.tasks), controller)
         returns = np.vecdot(rollout.total, self.tasks.weights)
@@ -140,7 +131,11 @@ class Evaluator:
             "reference_return": self._reference_return,
         }
         measures |= quality
-        if final and self._knows_only_rewards(policy) and (own := self._replay_samples(policy)):
+        if (
+            final
+            and self._fitter.is_needed(policy)
+            and (own := self._fitter.replay_samples(policy))
+        ):
             measures |= self._from_replay(policy, own)
         if final and (front := self.arena.env.front(self.arena.gamma)) is not None:
             measures |= {"optimum": utility.optimum(self.tasks.weights, front)}
@@ -166,7 +161,8 @@ class Evaluator:
 
         They are fitted to random play or, `from_replay`, to the run's own if that can be labelled.
         """
-        return self._told(policy, self._replay_samples(policy) if from_replay else None).weights
+        samples = self._fitter.replay_samples(policy) if from_replay else None
+        return self._fitter.told(policy, samples).weights
 
     def controller(self, policy: Policy, weights: Array) -> PolicyController:
         if self._settings.gpi:
@@ -178,45 +174,16 @@ class Evaluator:
         arena, settings = self.arena, self._settings
         width = len(arena.env.spec().feature_names)
         told = drawn = utility.drawn_weights(settings.seed, settings.weights, width)
-        if self._knows_only_rewards(policy):
-            told = np.array([self._fit_task(policy, w, self._fit_samples).w for w in drawn])
+        if self._fitter.is_needed(policy):
+            told = np.array([self._fitter.fit(policy, w).w for w in drawn])
         returns, episodes = arena.sample(len(drawn), self.controller(policy, told), UTILITY_STEPS)
         random, front = self._random_play.discounted[0], arena.env.front(arena.gamma)
         reference = np.array(settings.reference_point or utility.default_reference(random, front))
         measures = utility.utility_measures(drawn, returns, random, front, reference)
         return measures | {"episodes": episodes}
 
-    def _knows_only_rewards(self, policy: Policy) -> bool:
-        return self._fit or self._has_fitted_heads or policy.learned_features
-
-    def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
-        if not self._knows_only_rewards(policy):
-            return Told(self.tasks.weights, {})
-        samples = samples or self._fit_samples
-        fits = [self._fit_task(policy, w, samples) for w in self.tasks.weights]
-        weights, r2, coverage = map(np.array, zip(*fits, strict=True))
-        if self._has_fitted_heads and not self._fit:
-            known = self._trained >= 0
-            weights[known] = policy.weights[self._trained[known]]
-        quality = {"r2": r2, "coverage": coverage}
-        return Told(weights, {name: x for name, x in quality.items() if np.isfinite(x).any()})
-
-    def _fit_task(self, policy: Policy, w: Array, samples: Samples) -> TaskFit:
-        obs, action, next_obs, features, ended = samples
-        if not policy.learned_features:
-            return policy.fit_task(features @ w, features=features)
-        return policy.fit_task(
-            features @ w, obs=obs, action=action, next_obs=next_obs, terminated=ended
-        )
-
-    def _replay_samples(self, policy: Policy) -> Samples | None:
-        if not (own := policy.experience) or not own.features.size or not self.labels_replay:
-            return None
-        own = own.select(np.flatnonzero(np.isfinite(own.features).all(1)))
-        return own.thinned(self._settings.fit_samples) if len(own.obs) else None
-
     def _from_replay(self, policy: Policy, samples: Samples) -> State:
-        weights, quality = self._told(policy, samples)
+        weights, quality = self._fitter.told(policy, samples)
         rollout = self.arena.play(len(self.tasks), self.controller(policy, weights))
         returns = np.vecdot(rollout.total, self.tasks.weights)
         measures = {"return": returns, "score": self._score(returns)} | quality
@@ -252,15 +219,6 @@ class Evaluator:
     @cached_property
     def _samples(self) -> Samples:
         return self.arena.random_play(self._settings.fit_samples)
-
-    @cached_property
-    def _fit_samples(self) -> Samples:
-        return gathered(self.arena.random_play, self._settings.fit_samples, self._is_enough)
-
-    def _is_enough(self, samples: Samples) -> bool:
-        """A fit knows nothing of a source of reward that random play has not met."""
-        fired = np.count_nonzero(samples.features[:, self.tasks.weights.any(0)], axis=0)
-        return bool((fired >= min(FEWEST_EVENTS, self._settings.fit_samples)).all())
 
     @cached_property
     def _random_play(self) -> Rollout:

@@ -1,8 +1,5 @@
 """Evaluating tasks that are keyword arguments, each in an environment of its own."""
 
-from functools import reduce
-from operator import add
-
 import numpy as np
 
 from sfrl.core.labelling import shows_goal
@@ -10,27 +7,33 @@ from sfrl.core.samples import Samples
 from sfrl.core.state import Array
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.gym.tasks import require_same_spaces
-from sfrl.evaluation.evaluator import Evaluator, Outcome, Told
+from sfrl.evaluation.evaluator import Evaluator, Outcome
+from sfrl.evaluation.fitting import TaskFitter, Told
 from sfrl.evaluation.results import Results
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.evaluation.team import Team
 from sfrl.policy import Policy
-from sfrl.tasks.lists import Tasks
+from sfrl.tasks.lists import Tasks, distinct
 
 ONLY = "task"
 
 
-class OneTask(Evaluator):
-    """Its environment's only feature is the task's reward."""
+class RewardFitter(TaskFitter):
+    """The environment's only feature is the task's reward, which no other task's replay holds."""
 
-    labels_replay = False
+    def told(self, policy: Policy, samples: Samples | None = None) -> Told:
+        weights, quality = super().told(policy, samples)
+        return Told(weights, quality | {"samples": np.array([len(self._random_samples.obs)])})
+
+    def replay_samples(self, policy: Policy) -> None:
+        return None
 
     def _is_enough(self, samples: Samples) -> bool:
         return shows_goal(samples)
 
-    def _told(self, policy: Policy, samples: Samples | None = None) -> Told:
-        weights, quality = super()._told(policy, samples)
-        return Told(weights, quality | {"samples": np.array([len(self._fit_samples.obs)])})
+
+class OneTask(Evaluator):
+    fitter_class = RewardFitter
 
 
 class KeywordEvaluator:
@@ -44,9 +47,7 @@ class KeywordEvaluator:
         splits: dict[str, Tasks],
         trained: Tasks,
     ) -> None:
-        self.splits, self._trained = splits, trained
-        everything = reduce(add, splits.values())
-        self.tasks = everything.select(np.unique(everything.find(everything)))
+        self.splits, self.tasks, self._trained = splits, distinct(splits.values()), trained
         self._arguments = env, gamma, settings
         self._made: dict[int, Evaluator] = {}
         self._first = self._of(trained.select([0]))

@@ -9,9 +9,10 @@ import numpy as np
 
 from sfrl.core.exploration import epsilon_greedy
 from sfrl.core.samples import Samples
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.core.streams import Uniforms, spawn_seeds
-from sfrl.envs.base import BatchEnv, EnvSettings, Episodes, Spec
+from sfrl.envs.base import BatchEnv, EnvSettings, Episodes
 
 Controller = Callable[[BatchEnv, Array, Array], Array]
 """From the environment, and the observations [n, obs] and groups [n] that play, to actions [n]."""

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State, nest, part
 from sfrl.core.streams import Uniforms
-from sfrl.envs.base import EnvSettings, Spec
+from sfrl.envs.base import EnvSettings
 from sfrl.linear.bases import Basis, features_of, grid_basis, identity_basis
 from sfrl.linear.grids import Steps, build_grid
 from sfrl.linear.kernel import kernel

@@ -1,10 +1,7 @@
 """The checkpoint: one safetensors file, with a format version and a checksum for every array."""
 
 import json
-import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,37 +12,16 @@ from safetensors.numpy import save_file
 from sfrl.core.errors import SfrlError
 from sfrl.core.state import BLOCK_BYTES, Array, State, in_blocks
 from sfrl.runs.migrations import from_format_1, lacks_experience, with_basis, with_experience
+from sfrl.runs.whole_files import replacing
 
 FORMAT = 2
 RECORD = "record"
-SCRATCH = ".partial"
 MAPPED, MAPPED_TYPES = "replay/frames/", {"U8": np.uint8, "F32": np.float32}
 
 
 class Checkpoint(NamedTuple):
     record: dict[str, Any]  # plain JSON: the config, the metrics so far and the time spent
     state: State
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a scratch path to write. `path` stays whole until that is safely on disk."""
-    # A folder of its own, so that the next write also clears what a killed one left.
-    scratch = path.with_name(SCRATCH)
-    scratch.mkdir(exist_ok=True)
-    try:
-        yield scratch / path.name
-        with (scratch / path.name).open("rb+") as file:
-            os.fsync(file.fileno())
-        # safetensors makes its files private, which would lock colleagues out of a run.
-        (scratch / path.name).chmod(scratch.stat().st_mode & 0o666)
-        (scratch / path.name).replace(path)
-    except (OSError, SafetensorError) as error:
-        raise SfrlError(f"cannot write {path}: {error}. Any earlier version is whole.") from error
-    finally:
-        for leftover in scratch.iterdir():
-            leftover.unlink()
-        scratch.rmdir()
 
 
 def _checksum(array: Array) -> str:

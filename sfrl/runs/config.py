@@ -1,11 +1,10 @@
 """Everything that defines a run."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, InstanceOf, PlainSerializer, ValidationError, model_validator
+from pydantic import Field, InstanceOf, PlainSerializer, model_validator
 
 from sfrl.core.dataset import Dataset
-from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.settings import MAX_RUNS, MAX_TASKS, READING_SAVED, Fraction, Settings, Whole
 from sfrl.deep.features.settings import GivenFeatures, LearnedFeatures
@@ -26,6 +25,7 @@ from sfrl.evaluation.evaluator import Evaluator
 from sfrl.evaluation.keyword_tasks import KeywordEvaluator
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.linear.settings import StudySettings, TransferSettings
+from sfrl.runs.trees import flatten, validated
 from sfrl.tasks.lists import Tasks
 from sfrl.tasks.loading import TaskList
 
@@ -47,7 +47,6 @@ TAGS = {"env": "kind", "agent": "kind", "returns": "name", "features": "kind", "
 PRESENT_KEYS = ("device", "execution", "checkpoint_seconds", "logger")
 """These say where and how a run is computed, so may change whenever it resumes."""
 SPLITS = ("train", "validation", "held_out")
-S = TypeVar("S", bound=Settings)
 
 
 class SplitSettings(Settings):
@@ -222,15 +221,6 @@ class Config(Settings):
         return self
 
 
-def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The values of nested dicts, by dotted key."""
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        name = f"{prefix}{key}"
-        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
-
-
 def saved_config(values: Any) -> Config:
     """The config of a run that has started."""
     token = READING_SAVED.set(True)
@@ -238,23 +228,3 @@ def saved_config(values: Any) -> Config:
         return validated(Config, values)
     finally:
         READING_SAVED.reset(token)
-
-
-def validated(kind: type[S], values: Any) -> S:
-    """Build settings, or raise one message that names each bad key."""
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        problems = []
-        for problem in error.errors()[:5]:
-            # Pydantic puts a union's tag, the group's `kind`, after the group's name.
-            path = problem["loc"]
-            if path[:1] in (("env",), ("agent",), ("features",)):
-                path = path[:1] + path[2:]
-            key, reason = ".".join(map(str, path)), problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "extra_forbidden":
-                reason = "unknown key"
-            elif not isinstance(problem["input"], dict):
-                key += f"={problem['input']}"
-            problems.append(f"{key}: {reason}" if key else reason)
-        raise SfrlError("; ".join(problems)) from None

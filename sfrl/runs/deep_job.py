@@ -11,9 +11,10 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.spec import Spec
 from sfrl.core.state import State
 from sfrl.deep.agents.base import Blueprint, build_agent
-from sfrl.deep.devices import free_gpu_memory, resolve_device
+from sfrl.deep.devices import resolve_device
 from sfrl.deep.execution import check_execution
 from sfrl.deep.growth import inherit
+from sfrl.deep.memory import Footprint
 from sfrl.deep.plan import Plan
 from sfrl.deep.policy import saved_policy
 from sfrl.deep.settings import DeepSettings
@@ -24,6 +25,7 @@ from sfrl.policy import Policy
 from sfrl.runs import library
 from sfrl.runs.config import Config
 from sfrl.runs.job import Job
+from sfrl.runs.migrations import sizes_of_format_1
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,20 +67,12 @@ class DeepJob(Job):
         self._device = resolve_device(config.device)
         self.device = str(self._device)
         check_execution(config.execution, self._device)
-        self._require_memory()
-        self._psi_size = config.agent.networks(len(self._plan.tasks)) * sum(self._plan.layer_sizes)
-        self._psi_size += self._plan.layout.size - self._plan.layout.vector_size  # as floats
+        footprint = Footprint(self._plan)
+        footprint.require(self._device)
+        self._psi_size = footprint.psi_values()
         self.evaluator.require_memory(self._psi_size)
         if config.agent.torso or config.agent.subclass:
             build_agent(self._plan.blueprint)  # a user's class is refused before any file is made
-
-    def _require_memory(self) -> None:
-        remedy = self._plan.memory_remedy()
-        on_host = self._plan.memory()
-        if self._device.type != "cpu":
-            machine.require_memory(on_host, free_gpu_memory(self._device), "GPU", remedy)
-            on_host = self._plan.checkpoint_memory()
-        machine.require_memory(on_host, machine.free_memory(), "main", remedy)
 
     def start(self, state: State | None) -> None:
         config = self.config
@@ -104,7 +98,7 @@ class DeepJob(Job):
         assert config.returns
         assert config.features
         sizes = len(config.tasks.train), state["weights"].shape[2]
-        known = spec or _sizes_of_format_1(config.agent, state)
+        known = spec or sizes_of_format_1(config.agent.bins, state)
         blueprint = Blueprint(
             config.agent, config.returns, known, config.seeds, *sizes, config.env.goals
         )
@@ -150,11 +144,3 @@ class DeepJob(Job):
         if not self.config.env.can_be_played:
             return curve_figures(rows)
         return curve_figures(rows) | outcome_figures(self.config.env, self.splits, first_run)
-
-
-def _sizes_of_format_1(agent: DeepSettings, state: State) -> Spec:
-    """Those runs recorded no spaces, and their networks need only the sizes."""
-    first = state.get("network.hidden.layers.0.weight", state["network.heads.linear.weight"])
-    goal_size = state["goals"].shape[2] if "goals" in state else 0
-    obs_size = (first.shape[1] - goal_size) // (agent.bins or 1)
-    return Spec(np.zeros(obs_size), np.ones(obs_size), state["network.heads.scale"].shape[3], ())

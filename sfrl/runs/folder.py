@@ -16,9 +16,9 @@ from filelock import Timeout
 from sfrl.core.errors import SfrlError
 from sfrl.evaluation.results import Row
 from sfrl.runs import lock
-from sfrl.runs.checkpoint import SCRATCH, replacing
 from sfrl.runs.config import Config, saved_config
 from sfrl.runs.versions import versions
+from sfrl.runs.whole_files import SCRATCH, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,11 +8,12 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
 from sfrl.deep.features.settings import LearnedFeatures
 from sfrl.runs import checkpoint
-from sfrl.runs.config import Config, LibrarySettings, flatten, saved_config
+from sfrl.runs.config import Config, LibrarySettings, saved_config
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.loading import TrainedRuns
 from sfrl.runs.request import TrainRequest, touches
 from sfrl.runs.same_environment import require_same_episodes
+from sfrl.runs.trees import flatten
 from sfrl.tasks.library import reward_coordinates, slot_for
 from sfrl.tasks.lists import Tasks
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sfrl.core.experience import Experience
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State, nest, part
 
 
@@ -45,6 +46,14 @@ def from_format_1(config: dict[str, Any], state: State) -> State:
         replay=replay,
         collector=collector,
     )
+
+
+def sizes_of_format_1(bins: int | None, state: State) -> Spec:
+    """Those runs recorded no spaces, and their networks need only the sizes."""
+    first = state.get("network.hidden.layers.0.weight", state["network.heads.linear.weight"])
+    goal_size = state["goals"].shape[2] if "goals" in state else 0
+    obs_size = (first.shape[1] - goal_size) // (bins or 1)
+    return Spec(np.zeros(obs_size), np.ones(obs_size), state["network.heads.scale"].shape[3], ())
 
 
 def lacks_experience(names: Collection[str]) -> bool:

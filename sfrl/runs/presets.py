@@ -7,8 +7,9 @@ from typing import Any
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ESTIMATORS
 from sfrl.deep.settings import DeepSettings
-from sfrl.runs.config import AGENTS, Config, flatten, validated
+from sfrl.runs.config import AGENTS, Config
 from sfrl.runs.loading import TrainedRuns
+from sfrl.runs.trees import flatten, validated
 
 Tree = dict[str, Any]
 IsStated = Callable[[str], bool]

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from sfrl.core.settings import Settings
-from sfrl.runs.config import Config, Stated, flatten, saved_config, validated
+from sfrl.runs.config import Config, Stated, saved_config
 from sfrl.runs.presets import fit_preset
+from sfrl.runs.trees import flatten, validated
 
 TASK_LISTS = ("tasks.train", "tasks.validation", "tasks.held_out", "library.add")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sfrl.core.errors import SfrlError
-from sfrl.runs.config import DEFAULT_EXPERIMENT, PRESENT_KEYS, TAGS, Config, Stated, flatten
+from sfrl.runs.config import DEFAULT_EXPERIMENT, PRESENT_KEYS, TAGS, Config, Stated
 from sfrl.runs.datasets import with_dataset
 from sfrl.runs.folder import RunFolder
 from sfrl.runs.library import with_grown_tasks
@@ -12,6 +12,7 @@ from sfrl.runs.loading import TrainedRuns
 from sfrl.runs.request import TrainRequest, touches
 from sfrl.runs.resolve import resolve
 from sfrl.runs.same_environment import require_same_episodes
+from sfrl.runs.trees import flatten
 
 ANY_EXPERIMENT = "python"
 """What `sfrl.train` recorded before it took experiments."""

@@ -1,7 +1,9 @@
 """Tasks as users write them, and as named weight vectors."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -56,6 +58,12 @@ class Tasks:
                 one_hot = np.count_nonzero(w) == 1 and w.sum() == 1
                 entries.append(name if one_hot else w.tolist())
         return entries
+
+
+def distinct(lists: Iterable[Tasks]) -> Tasks:
+    """The tasks of all the lists, each once."""
+    everything = reduce(add, lists)
+    return everything.select(np.unique(everything.find(everything)))
 
 
 def _key(w: Array) -> bytes:

@@ -5,11 +5,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from sfrl.core.samples import GOLDEN_RATIO
 from sfrl.core.state import Array, State
 from sfrl.core.streams import Uniforms
 
 LONGEST_TURN = 1000
-GOLDEN_RATIO = (5**0.5 - 1) / 2
 TURNS_PER_TASK = 40
 """How often the task with the least share is handed out, which bounds the error in its share."""
 GRACES_PER_TURN = 10

@@ -294,7 +294,7 @@ def test_a_run_from_before_convolutions_keeps_its_table_of_floats_as_a_vector(tm
     ("arguments", "message"),
     [
         ({"space": "large", "steps": 10**7}, r"agent.capacity.*400×400×3.*ResizeObservation"),
-        ({"wrappers": ["FrameStak"]}, "cannot import FrameStak"),
+        ({"wrappers": ["FrameStak"]}, "cannot import env.wrappers=gymnasium.wrappers:FrameStak"),
         ({"wrappers": ["FrameStackObservation"]}, "cannot be applied.*stack_size"),
         ({"wrappers": ["FlattenObservation"], "agent": {"convolutions": [4]}}, "holds no image"),
         ({"agent": {"bins": 4}}, "bins has no effect on images"),
@@ -308,7 +308,7 @@ def test_what_cannot_work_is_refused_before_any_file_is_made(arguments, message,
 
 def test_a_saved_config_calls_nothing_but_a_wrapper():
     env = {"kind": "gymnasium", "id": "test/Noise-v0", "wrappers": ["unittest.mock:Mock"]}
-    with pytest.raises(SfrlError, match=r"not a subclass of gymnasium\.Wrapper"):
+    with pytest.raises(SfrlError, match=r"not a subclass of gymnasium.*Wrapper"):
         saved_config({"env": env}).env.spec()
 
 

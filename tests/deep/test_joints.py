@@ -20,6 +20,7 @@ from sfrl.core.estimators import ReturnSettings
 from sfrl.core.exploration import Explorer
 from sfrl.core.spec import Spec
 from sfrl.deep.actions import actions_of
+from sfrl.deep.memory import Footprint
 from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.parts import Parts
 from sfrl.deep.plan import Plan
@@ -92,8 +93,15 @@ def test_a_boxs_entries_are_a_level_a_slope_a_curve_and_terms_that_can_make_any_
         torch.testing.assert_close(term / term.norm(), shape / shape.norm())
     assert torch.linalg.matrix_rank(basis) == 9
     assert heads_of(MultiDiscrete([9, 9, 9])).basis is None  # its choices have no order
-    with pytest.raises(SfrlError, match="at most 256 values"):
-        heads_of(Box(-1, 1, (3,)), grid=20_000)
+
+
+def test_the_memory_check_counts_every_heads_value_of_every_heads_proposal():
+    def footprint(target_gpi):
+        env, agent = GymnasiumSettings(id="test/Dials-v0"), SfdqnSettings(target_gpi=target_gpi)
+        return Footprint(Plan(env=env, tasks=np.ones((200, 2)), steps=9000, agent=agent)).total()
+
+    proposals = 4 * SfdqnSettings().batch * 200**3 * 6
+    assert footprint(True) - footprint(False) > proposals
 
 
 @pytest.mark.parametrize("space", [Box(-1, 1, (3,)), MultiDiscrete([5, 7, 9])])
@@ -141,7 +149,8 @@ def test_a_run_that_recorded_no_choice_numbered_its_actions_whole():
     ("arguments", "message"),
     [
         ((Box(-1, 1, (17,)), None, False), "129,140,163 actions.*per_joint=true"),
-        ((Box(-1, 1, (7,)), 10**9), "choices.*Lower env.action_grid"),
+        ((Box(-1, 1, (700,)), 200), "choices.*Lower env.action_grid"),
+        ((Box(-1, 1, (7,)), 10**9), "at most 256 values. Lower env.action_grid"),
         ((Box(-3e38, 3e38, (7,)),), "unbounded"),
     ],
 )

@@ -10,6 +10,7 @@ from sfrl import SfrlError
 from sfrl.core.dataset import Dataset
 from sfrl.deep.agents.sfdqn import Sfdqn
 from sfrl.deep.agents.sfols import latest_starts
+from sfrl.deep.memory import Footprint
 from sfrl.deep.settings import UsfaSettings
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.evaluation.evaluator import Evaluator
@@ -117,4 +118,7 @@ def test_sfols_reads_only_first_states_from_a_replay_that_evicts():
 def test_the_memory_estimate_holds_usfas_tasks():
     trainer = trainer_for(settings=UsfaSettings)
     listed = trainer_for({"draw": "listed"}, settings=UsfaSettings)
-    assert trainer.plan.memory() - listed.plan.memory() >= trainer.agent.pool.nbytes
+    assert (
+        Footprint(trainer.plan).total() - Footprint(listed.plan).total()
+        >= trainer.agent.pool.nbytes
+    )

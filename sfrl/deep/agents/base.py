@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sfrl.core.classes import construct, load_class
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
-from sfrl.deep.classes import construct, load_class
 from sfrl.deep.networks.psi import PsiNetwork
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay

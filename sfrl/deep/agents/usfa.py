@@ -56,7 +56,7 @@ class Usfa(Agent):
         """z [run, batch, feature]: for some samples the task that was played, else any other."""
         task, played = batch.task, round(self.settings.on_policy * batch.task.shape[1])
         # The pool is in random order, and the samples choose where in it to start.
-        start = (batch.rows[:, :1] // (batch.replay.runs * batch.replay.envs)) + task[:, :1]
+        start = batch.rows[:, :1] // batch.replay.stride + task[:, :1]
         ahead = torch.arange(task.shape[1] - played, device=task.device)
         others = (start + ahead) % self.pool.shape[1]
         return of_task(self.pool, torch.cat([task[:, :played], others], 1))

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sfrl.core.classes import load_class
 from sfrl.core.fit import fit_weights
 from sfrl.core.state import Array
 from sfrl.deep.agents.base import Blueprint
-from sfrl.deep.classes import load_class
 from sfrl.deep.features.settings import FeatureSettings
 from sfrl.deep.replay.storage import Replay, Transitions
 from sfrl.deep.settings import Execution

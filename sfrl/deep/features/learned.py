@@ -71,10 +71,7 @@ class FeatureLearner(Features):
         return super().seen(step, tasks) | {"features": blank}
 
     def label(self, replay: Replay) -> None:
-        time = (replay.written - 1) % replay.length
-        rows = replay.runs * replay.envs
-        newest = torch.arange(time * rows, (time + 1) * rows, device=replay.device)
-        self._label(Batch(replay, newest.view(replay.runs, -1)))
+        self._label(Batch(replay, replay.rows_at(replay.written - 1)))
 
     @torch.no_grad()
     def fit(self, replay: Replay, execution: Execution) -> None:

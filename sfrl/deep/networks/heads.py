@@ -60,7 +60,7 @@ class PsiHeads(nn.Module):
 
         Given `action` [run, batch, ...], only that action's ψ [run, batch, head, feature].
         """
-        weight, bias = self._entries(self.linear.weight), self._entries(self.linear.bias)
+        weight, bias = self._per_action(self.linear.weight), self._per_action(self.linear.bias)
         if self.common:  # adding the weights costs less than a second product
             weight, bias = (
                 self._plus(weight, self.common.weight),
@@ -72,8 +72,8 @@ class PsiHeads(nn.Module):
         y = self.actions.at(y, action.unsqueeze(2))
         return torch.addcmul(self.offset[:, :, :, 0], y, self.unit) if self.scaled else y
 
-    def _entries(self, parameters: Tensor) -> Tensor:
-        """The weights or biases [copy, rows, outputs] that `parameters`, as shaped, stand for."""
+    def _per_action(self, parameters: Tensor) -> Tensor:
+        """Weights or biases [copy, rows, outputs], from a polynomial's terms to each action's."""
         gain = self.actions.gain
         if self.basis is None:
             return parameters if gain == 1 else gain * parameters
@@ -81,7 +81,7 @@ class PsiHeads(nn.Module):
         return torch.einsum("jtf,tc->jcf", terms, gain * self.basis[0]).reshape(parameters.shape)
 
     def _parameters_for(self, shift: Tensor) -> Tensor:
-        """What to add to the biases to move them by `shift`, which is alike for all actions."""
+        """The inverse of `_per_action`, for a `shift` [copy, 1, outputs] that all actions share."""
         if self.basis is None:
             return shift / self.actions.gain
         entries = shift.view(-1, self.basis.shape[1], self.outputs.features)

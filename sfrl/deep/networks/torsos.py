@@ -9,10 +9,10 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from sfrl.core.classes import construct, load_class
 from sfrl.core.errors import SfrlError
 from sfrl.core.spaces import whole_numbers
 from sfrl.core.spec import Spec
-from sfrl.deep.classes import construct, load_class
 from sfrl.deep.networks.layers import Generators
 from sfrl.deep.networks.per_run import PerRun
 

@@ -30,7 +30,7 @@ class Batch:
 
     def window(self, steps: int) -> "Batch":
         """The `steps` that start at each row: columns become [run, time, batch, ...]."""
-        rows, stride = self.rows.unsqueeze(1), self.replay.runs * self.replay.envs
+        rows, stride = self.rows.unsqueeze(1), self.replay.stride
         if steps > 1:
             ahead = torch.arange(0, steps * stride, stride, device=rows.device)
             rows = (rows + ahead.unsqueeze(1)) % (self.replay.length * stride)

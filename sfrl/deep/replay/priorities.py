@@ -55,10 +55,8 @@ class PrioritisedSampler(Sampler):
             priority = children.gather(2, child)
             drawn = ((ends.gather(2, child) - point) / priority).squeeze(2)
             node = node * FAN_OUT + child.squeeze(2)
-        self._leaves, self._priorities, envs = node, priority.squeeze(2), self.replay.envs
-        return Batch(
-            self.replay, (node // envs * self.replay.runs + self._runs) * envs + node % envs
-        )
+        self._leaves, self._priorities = node, priority.squeeze(2)
+        return Batch(self.replay, self.replay.row_of(node, self._runs))
 
     def weighted(self, terms: dict[str, Tensor], progress: Tensor) -> dict[str, Tensor]:
         errors = terms["td"].detach().flatten(2).mean(2).nan_to_num(1, 1)

@@ -47,25 +47,24 @@ class UniformSampler(Sampler):
 
     def __init__(self, replay: Replay, seeds: Sequence[int], size: int) -> None:
         super().__init__(replay, seeds, size)
-        self._run_starts = replay.envs * np.arange(replay.runs)[:, None]
+        self._runs = np.arange(replay.runs)[:, None]
 
     def draw(self, update: int) -> Tensor:
-        return self._rows(*self._places(update, self.replay.filled))
+        return self._rows(self._samples(update, self.replay.filled))
 
     def draw_ahead(self, update: int, steps: int) -> Tensor | None:
         written, length = self.replay.written + 1, self.replay.length
-        time, env = self._places(update, min(written, length))
+        samples = self._samples(update, min(written, length))
+        ages = (written - samples // self.replay.envs) % length
         # Adding a step also cuts off the one after it.
-        return self._rows(time, env) if ((written - time) % length).min() > steps else None
+        return self._rows(samples) if ages.min() > steps else None
 
-    def _places(self, update: int, filled: int) -> tuple[Array, Array]:
-        """Each sample's time and copy [run, batch]."""
-        envs = self.replay.envs
-        return np.divmod((self.uniforms[update] * (filled * envs)).astype(np.int64), envs)
+    def _samples(self, update: int, filled: int) -> Array:
+        """[run, batch] each one's number among its run's transitions."""
+        return (self.uniforms[update] * (filled * self.replay.envs)).astype(np.int64)
 
-    def _rows(self, time: Array, env: Array) -> Tensor:
-        stride = self.replay.runs * self.replay.envs
-        return torch.from_numpy(time * stride + env + self._run_starts)
+    def _rows(self, samples: Array) -> Tensor:
+        return torch.from_numpy(self.replay.row_of(samples, self._runs))
 
     def batch(self, drawn: Tensor) -> Batch:
         return Batch(self.replay, drawn)

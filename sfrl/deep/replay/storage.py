@@ -1,7 +1,7 @@
 """Replay on the training device."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from sfrl.deep.replay.packing import upload_together
 
 Transitions = dict[str, Array]
 """Arrays by the name of their column. `Batch` says what each holds."""
+Index = TypeVar("Index", Tensor, Array)
 FRAMES = "frames/"
 """Starts the name of what a state holds beside its columns."""
 
@@ -48,6 +49,7 @@ class Replay:
     ) -> None:
         self.length, self.runs, self.envs, self.device = length, runs, envs, device
         self.written = 0  # steps of the copies
+        self.stride = runs * envs  # rows in one step
         self.columns = {
             name: torch.zeros(length, runs, envs, *shape, dtype=dtype, device=device)
             for name, (dtype, shape) in columns.items()
@@ -97,9 +99,19 @@ class Replay:
         column = self.rows[name]
         return column.index_select(0, rows.reshape(-1)).view(*rows.shape, *column.shape[1:])
 
+    def row_of(self, sample: Index, run: Index) -> Index:
+        """The row of a run's `sample`, which counts its transitions by time, and then by copy."""
+        rows: Index = (sample // self.envs * self.runs + run) * self.envs + sample % self.envs
+        return rows
+
+    def rows_at(self, time: int) -> Tensor:
+        """[run, env] the rows of one step."""
+        first = time % self.length * self.stride
+        return torch.arange(first, first + self.stride, device=self.device).view(self.runs, -1)
+
     def stored_rows(self) -> Tensor:
         """[run, sample] the rows that have been written, in the order of `contents`."""
-        rows = torch.arange(self.filled * self.runs * self.envs, device=self.device)
+        rows = torch.arange(self.filled * self.stride, device=self.device)
         return rows.view(-1, self.runs, self.envs).transpose(0, 1).flatten(1)
 
     def spread(self, name: str, most: int) -> Tensor:
@@ -107,8 +119,7 @@ class Replay:
         count = min(most, max(1, self.filled) * self.envs)
         sample = torch.arange(count, device=self.device) * (self.filled * self.envs) // count
         runs = torch.arange(self.runs, device=self.device).unsqueeze(1)
-        rows = (sample // self.envs * self.runs + runs) * self.envs + sample % self.envs
-        return self.fetch(name, rows)
+        return self.fetch(name, self.row_of(sample, runs))
 
     def stored(self, name: str) -> Tensor:
         """A view [time, run, env, ...] of the part of a column that has been written."""

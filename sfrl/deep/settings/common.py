@@ -161,7 +161,7 @@ class DeepSettings(AgentSettings):
         """The network's heads, and the values that each gives for an action."""
         return self.known_tasks(played), features
 
-    def update_size(self, played: int, actions: int) -> int:
+    def update_size(self, played: int, spec: Spec) -> int:
         """How many values an update holds for each sample, besides the network's layers."""
         return 0
 

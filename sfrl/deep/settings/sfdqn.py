@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import MAX_TASKS, Positive
+from sfrl.core.spec import Spec
 from sfrl.deep.settings.common import DeepSettings
 
 
@@ -49,8 +50,10 @@ class SfdqnSettings(DeepSettings):
     def networks(self, played: int) -> int:
         return 1 if self.shared else self.known_tasks(played)
 
-    def update_size(self, played: int, actions: int) -> int:
-        return self.known_tasks(played) ** 2 * actions if self.target_gpi else 0
+    def update_size(self, played: int, spec: Spec) -> int:
+        """Under each head's w, every head values every action, and every head's proposal."""
+        heads = self.known_tasks(played)
+        return heads**2 * (spec.actions + heads * len(spec.joints)) if self.target_gpi else 0
 
     def check(self, played: int, from_rewards: bool) -> None:
         if self.blends and played < 2:

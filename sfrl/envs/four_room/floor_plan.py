@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array
-from sfrl.envs.base import Spec
 
 START = (0.03, 0.03)
 GOAL, GOAL_RADIUS = (1.0, 1.0), 0.1

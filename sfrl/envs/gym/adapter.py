@@ -15,9 +15,10 @@ from sfrl.core.actions import ActionTable
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Count
 from sfrl.core.spaces import Space
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
-from sfrl.envs.base import EnvSettings, Episodes, Spec
+from sfrl.envs.base import EnvSettings, Episodes
 from sfrl.envs.gym.batch import GymnasiumBatch, GymnasiumEpisodes
 from sfrl.envs.gym.copies import Copies, Copy, Recipe
 from sfrl.envs.gym.factory import Env, FactoryField, raised_by
@@ -48,7 +49,7 @@ class GymnasiumSettings(EnvSettings):
     """
     feature_names: tuple[str, ...] | None = None
     action_grid: int | None = Field(default=None, ge=2)
-    """Values per dimension of a Box action space. By default 3, or 5 for each joint alone."""
+    """Values per dimension of a Box action space. By default 3, or 9 for each joint alone."""
     per_joint: bool | None = None
     """Whether each dimension of an action is chosen apart. By default, unless the grid is small."""
     time_limit: Count | None = None

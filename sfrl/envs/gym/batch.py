@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from sfrl.core.errors import SfrlError
+from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
-from sfrl.envs.base import BatchEnv, Episodes, Spec, Step
+from sfrl.envs.base import BatchEnv, Episodes, Step
 from sfrl.envs.gym.copies import Copy, Recipe
 from sfrl.envs.gym.repeatability import Habits
 from sfrl.envs.gym.viewer import picture

@@ -1,11 +1,11 @@
 """The wrappers that a config names."""
 
-import pkgutil
 from typing import Any
 
 import gymnasium
 from pydantic import ConfigDict, model_validator
 
+from sfrl.core.classes import load_class
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.envs.gym.factory import Env, raised_by
@@ -30,23 +30,11 @@ class NamedWrapper(Settings):
             key: tuple(x) if isinstance(x, list) else x
             for key, x in (self.model_extra or {}).items()
         }
+        name = self.name if ":" in self.name else f"gymnasium.wrappers:{self.name}"
+        wrapper = load_class("env.wrappers", name, gymnasium.Wrapper)
         try:
-            return self._class()(env, **keywords)
+            return wrapper(env, **keywords)
         except (gymnasium.error.Error, AssertionError, TypeError, ValueError) as error:
             if not raised_by(error, ("gymnasium", "sfrl")):
                 raise
             raise SfrlError(f"env.wrappers: {self.name} cannot be applied: {error}") from error
-
-    def _class(self) -> type[gymnasium.Wrapper[Any, Any, Any, Any]]:
-        """A saved run may name anything, so all but a wrapper is refused uncalled."""
-        name = self.name if ":" in self.name else f"gymnasium.wrappers:{self.name}"
-        try:
-            found = pkgutil.resolve_name(name)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise SfrlError(
-                f"env.wrappers: cannot import {self.name} ({error}). Name a class in "
-                "gymnasium.wrappers, or your own as module:Class."
-            ) from error
-        if not (isinstance(found, type) and issubclass(found, gymnasium.Wrapper)):
-            raise SfrlError(f"env.wrappers: {self.name} is not a subclass of gymnasium.Wrapper")
-        return found
