@@ -4,6 +4,7 @@
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from sfrl.runs.resolve import resolve
 PAPER_STEPS = 10_000
 EXPERIMENTS = sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml"))
 EXPERIMENTS.remove("dataset_sfdqn")  # which needs a file
+PUCK = ["env.id=puck:Puck-v0", "tasks.train=[{goal:[0.6,0]},{goal:[-0.6,0]},{goal:[0,0.6]}]"]
 
 
 def seconds_of(*command):
@@ -27,7 +29,9 @@ def seconds_of(*command):
 
 
 def experiment(top, name, factors):
-    own = [f"experiment={name}"] + ["env.id=fruit-tree-v0"] * name.startswith("gymnasium")
+    own = [f"experiment={name}"]
+    if name.startswith("gymnasium"):
+        own += PUCK if name == "gymnasium_rewards" else ["env.id=fruit-tree-v0"]
     usual = PAPER_STEPS if name.endswith("paper") else resolve(compose_config(*own)).steps
     return sized(top, name, own, "steps", [round(usual * factor) for factor in factors])
 
@@ -61,6 +65,8 @@ if __name__ == "__main__":
     parser.add_argument("experiments", nargs="*", default=EXPERIMENTS)
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
+    sys.path.append(str(ROOT / "examples"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
     factors, rows = (0.1, 1) if arguments.quick else (1, 10), []
     with tempfile.TemporaryDirectory() as name:
         for each in arguments.experiments:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from sfrl.core.state import Array, State, part
+from sfrl.deep.networks.psi import PER_HEAD, PER_NET
 from sfrl.deep.policy import policy_tensors
 from sfrl.deep.replay.storage import in_order
 from sfrl.deep.tensors import fill
@@ -45,12 +46,10 @@ def inherit(trainer: DeepTrainer, source: State, fitted: Array | None = None) ->
     inherited = old | {"weights": weights}
     for name in tensors.keys() & old.keys():
         array, shape = old[name], tensors[name].shape
-        has_nets = name.startswith(
-            ("network.torso", "network.hidden", "network.heads.linear", "network.heads.common")
-        )
-        if has_nets and (len(array) > runs or agent.network.nets > 1):
+        has_nets = len(array) > runs or agent.network.nets > 1
+        if has_nets and name.startswith(tuple(f"network.{x}" for x in PER_NET)):
             inherited[name] = by_head(array).reshape(shape)
-        elif name.startswith("network.heads") and name != "network.heads.basis":
+        elif name.startswith(tuple(f"network.{x}" for x in PER_HEAD)):
             inherited[name] = by_head(array, array.shape[1]).reshape(shape)
     fill(tensors, inherited)
     agent.target.load_state_dict(agent.network.state_dict())

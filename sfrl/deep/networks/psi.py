@@ -13,6 +13,11 @@ from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DeepSettings
 from sfrl.deep.tensors import assign
 
+PER_NET = ("torso", "hidden", "heads.linear", "heads.common")
+"""The parts whose tensors are [run × nets, ...]."""
+PER_HEAD = ("heads.linear", "heads.common", "heads.offset", "heads.scale")
+"""Those with a stretch for each of a network's heads, after their second axis."""
+
 
 class PsiNetwork(nn.Module):
     """One network for all heads, or `nets` networks with a head each."""
