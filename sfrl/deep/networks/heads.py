@@ -60,25 +60,34 @@ class PsiHeads(nn.Module):
 
         Given `action` [run, batch, ...], only that action's ψ [run, batch, head, feature].
         """
-        weight, bias = self._per_action(self.linear.weight), self._per_action(self.linear.bias)
-        if self.common:  # adding the weights costs less than a second product
-            weight, bias = (
-                self._plus(weight, self.common.weight),
-                self._plus(bias, self.common.bias),
-            )
-        y = self._by_head(affine(x, weight, bias))
+        layers = [self.linear, self.common] if self.common else [self.linear]
+        if self.basis is None:  # adding the weights costs less than a second product
+            weight = self._per_action(*(layer.weight for layer in layers))
+            y = affine(x, weight, self._per_action(*(layer.bias for layer in layers)))
+        else:  # polynomials cost by the row, and a batch seldom has as many as the weights
+            y = self._per_action(*(layer(x) for layer in layers))
+        y = self._by_head(y)
         if action is None:
             return torch.addcmul(self.offset, y, self.scale) if self.scaled else y
         y = self.actions.at(y, action.unsqueeze(2))
         return torch.addcmul(self.offset[:, :, :, 0], y, self.unit) if self.scaled else y
 
-    def _per_action(self, parameters: Tensor) -> Tensor:
-        """Weights or biases [copy, rows, outputs], from a polynomial's terms to each action's."""
-        gain = self.actions.gain
-        if self.basis is None:
-            return parameters if gain == 1 else gain * parameters
-        terms = parameters.view(-1, self.basis.shape[1], self.outputs.features)
-        return torch.einsum("jtf,tc->jcf", terms, gain * self.basis[0]).reshape(parameters.shape)
+    def _per_action(self, own: Tensor, common: Tensor | None = None) -> Tensor:
+        """Each action's entries [copy, rows, outputs], from those of `linear` and `common`.
+
+        It is linear, so it serves for weights, biases and outputs alike.
+        """
+        gain, (_, actions, features) = self.actions.gain, self.outputs
+        if self.basis is not None:
+            terms = own.reshape(-1, self.basis.shape[1], features)
+            own = torch.einsum("jtf,tc->jcf", terms, gain * self.basis[0]).reshape(own.shape)
+        elif gain != 1:
+            own = gain * own
+        if common is None:
+            return own
+        parts = own.unflatten(2, (-1, actions, features))
+        total: Tensor = parts + common.unflatten(2, (-1, 1, features))
+        return total.flatten(2)
 
     def _parameters_for(self, shift: Tensor) -> Tensor:
         """The inverse of `_per_action`, for a `shift` [copy, 1, outputs] that all actions share."""
@@ -88,12 +97,6 @@ class PsiHeads(nn.Module):
         terms = torch.zeros_like(entries)
         terms[:, 0] = entries[:, 0] / (self.actions.gain * self.basis[0, 0, 0])
         return terms.view_as(shift)
-
-    def _plus(self, each_action: Tensor, common: Tensor) -> Tensor:
-        _, actions, features = self.outputs
-        parts = each_action.unflatten(2, (-1, actions, features))
-        total: Tensor = parts + common.unflatten(2, (-1, 1, features))
-        return total.flatten(2)
 
     def _by_head(self, y: Tensor) -> Tensor:
         """From [copy, batch, outputs] to [run, batch, head, action, feature]."""
