@@ -72,7 +72,7 @@ class ActionTable:
         return numbers
 
     def _refuse_too_many(self) -> None:
-        if isinstance(self.space, spaces.Box) and max(self.joints, default=0) > MAX_JOINT_VALUES:
+        if has_polynomials(self.space, self.joints) and self.joints[0] > MAX_JOINT_VALUES:
             raise SfrlError(
                 f"a joint takes at most {MAX_JOINT_VALUES} values. "
                 f"Lower env.action_grid={self.grid}."
@@ -88,6 +88,11 @@ class ActionTable:
         count = f"{self.outputs:,}" if self.outputs < 10**15 else "more than 10¹⁵"
         what = "choices over all joints" if self.per_joint else "actions"
         raise SfrlError(f"{count} {what} are over the limit of {limit:,}. {remedy}")
+
+
+def has_polynomials(space: Space | None, joints: tuple[int, ...]) -> bool:
+    """Whether the joints' choices lie in order on one grid, and so can share what they learn."""
+    return isinstance(space, spaces.Box) and len(set(joints)) == 1
 
 
 def _sizes(space: Space, grid: int) -> list[int]:

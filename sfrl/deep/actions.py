@@ -6,9 +6,9 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor
 
+from sfrl.core.actions import has_polynomials
 from sfrl.core.spec import Spec
 
 GpiRule = Callable[[Tensor], Tensor]
@@ -67,7 +67,7 @@ class PerJoint(WholeActions):
         # The mean divides each joint's effect by their number, and it would be learned that slowly.
         self.gain = 2 * self._joints**0.5
         self._blocks = [(len(list(alike)), size) for size, alike in groupby(spec.joints)]
-        if isinstance(spec.action_space, Box) and len(self._blocks) == 1:
+        if has_polynomials(spec.action_space, spec.joints):
             self.basis = _polynomials(spec.joints[0])
 
     def at(self, psi: Tensor, action: Tensor) -> Tensor:

@@ -93,6 +93,8 @@ def test_a_boxs_entries_are_a_level_a_slope_a_curve_and_terms_that_can_make_any_
         torch.testing.assert_close(term / term.norm(), shape / shape.norm())
     assert torch.linalg.matrix_rank(basis) == 9
     assert heads_of(MultiDiscrete([9, 9, 9])).basis is None  # its choices have no order
+    unlike = Box(np.array([0, 0]), np.array([359, 3]), dtype=np.int64)
+    assert heads_of(unlike, grid=360).basis is None  # and so no limit of 256 values
 
 
 def test_the_memory_check_counts_every_heads_value_of_every_heads_proposal():
