@@ -308,7 +308,7 @@ def test_what_cannot_work_is_refused_before_any_file_is_made(arguments, message,
 
 def test_a_saved_config_calls_nothing_but_a_wrapper():
     env = {"kind": "gymnasium", "id": "test/Noise-v0", "wrappers": ["unittest.mock:Mock"]}
-    with pytest.raises(SfrlError, match=r"not a subclass of gymnasium.*Wrapper"):
+    with pytest.raises(SfrlError, match=r"not a subclass of gymnasium\.core\.Wrapper"):
         saved_config({"env": env}).env.spec()
 
 
