@@ -38,6 +38,8 @@ class ReacherSettings(EnvSettings):
         default=None, min_length=1, max_length=MAX_FEATURES
     )
     """Positions in metres. By default the paper's twelve, scaled with the arm's reach."""
+    distance_scale: float = Field(default=1, gt=0)
+    """φ is 1 − this many times each distance."""
     time_limit: Count = 100
     """Steps per training episode."""
     pixels: int | None = Field(default=None, ge=16, le=512)
@@ -52,8 +54,8 @@ class ReacherSettings(EnvSettings):
     def build(self, seeds: Sequence[int], time_limit: int | None = None) -> BatchEnv:
         from sfrl.envs.reacher.simulation import Reacher
 
-        limit = time_limit or self.time_limit
-        return Reacher(ARMS[self.arm], self.target_positions(), seeds, limit, self.pixels)
+        arm, targets, limit = ARMS[self.arm], self.target_positions(), time_limit or self.time_limit
+        return Reacher(arm, targets, seeds, limit, self.pixels, self.distance_scale)
 
     def _find_spec(self) -> Spec:
         return reacher_spec(len(self.target_positions()), self.pixels)

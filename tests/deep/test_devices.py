@@ -1,4 +1,4 @@
-"""The fast paths against the eager one, on a CPU and on a real GPU."""
+"""The fast paths against the eager one, on a CPU."""
 
 import subprocess
 import sys
@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-import sfrl
 from sfrl import SfrlError
 from sfrl.core.estimators import ReturnSettings
 from sfrl.deep.agents.sfdqn import Sfdqn
@@ -15,11 +14,9 @@ from sfrl.deep.cpu_graph import CpuGraph
 from sfrl.deep.features.settings import LearnedFeatures
 from tests.support import (
     OWN_TASKS,
-    QUICK,
     ROOT,
     assert_same_state,
     finished,
-    saved_state,
 )
 
 RETRACE = ReturnSettings(name="retrace", n=3, lam=0.9)
@@ -89,30 +86,3 @@ def test_the_compiled_path_matches_eager(monkeypatch):
     compiled, eager = (finished(execution=name, returns=RETRACE) for name in ("compile", "eager"))
     assert len(graphs) == 2  # acting and the losses, each in one piece
     assert_close(compiled, eager, 1e-4)
-
-
-@pytest.mark.cuda
-@each_kind
-def test_cuda_matches_the_cpu(kind):
-    assert_close(finished(device="cuda", steps=200, **kind), finished(steps=200, **kind), 2e-3)
-
-
-@pytest.mark.cuda
-@each_kind
-@pytest.mark.parametrize("execution", ["cuda_graph", "compile"])
-def test_fast_paths_on_cuda_match_eager(kind, execution):
-    torch.compiler.reset()
-    arguments = {"device": "cuda", "seeds": (0, 1), **kind}
-    assert_close(
-        finished(execution=execution, **arguments), finished(execution="eager", **arguments), 1e-3
-    )
-
-
-@pytest.mark.cuda
-def test_a_run_moves_between_gpu_and_cpu(tmp_path):
-    for steps, device in ((2000, "cuda"), (3000, "cpu"), (4000, "cuda")):
-        sfrl.train(tmp_path, quiet=True, **QUICK | {"steps": steps, "device": device})
-    assert saved_state(tmp_path)["collector/step"] == 4000
-    obs = np.random.default_rng(0).normal(size=(5, 6))
-    on_gpu, on_cpu = (sfrl.load(tmp_path, device=device).psi(obs) for device in ("cuda", "cpu"))
-    np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-4)

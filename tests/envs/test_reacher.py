@@ -55,6 +55,15 @@ def test_a_time_limit_truncates_and_keeps_the_last_observation():
     assert (step.obs[:, 4:] == 0).all()
 
 
+def test_the_distance_scale_stretches_phi_about_one():
+    features = []
+    for scale in (1, 4):
+        env = ReacherSettings(distance_scale=scale).build([0, 1])
+        env.reset()
+        features.append(env.step(np.array([0, 8])).features)
+    np.testing.assert_allclose(1 - features[1], 4 * (1 - features[0]), atol=1e-6)
+
+
 def test_starts_cover_the_stated_range():
     obs = ReacherSettings().build(range(500)).reset()
     shoulder, elbow = np.abs(np.arctan2(obs[:, 2:4], obs[:, :2])).max(0)

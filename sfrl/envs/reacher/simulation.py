@@ -31,9 +31,16 @@ class Reacher(BatchEnv):
     """Observes (cos q₁, cos q₂, sin q₁, sin q₂, q̇₁, q̇₂), or frames. φ is 1 − each distance."""
 
     def __init__(
-        self, arm: Arm, targets: Array, seeds: Sequence[int], time_limit: int, pixels: int | None
+        self,
+        arm: Arm,
+        targets: Array,
+        seeds: Sequence[int],
+        time_limit: int,
+        pixels: int | None,
+        distance_scale: float,
     ) -> None:
         self._arm, self._seeds, self._time_limit = arm, seeds, time_limit
+        self._distance_scale = distance_scale
         self._targets = targets @ (1, 1j)  # [target] as x + iy
         threads = min(machine.threads(), 1 + len(seeds) // SIMULATIONS_PER_THREAD)
         self._batch = Batch(_model(arm), len(seeds), threads)
@@ -67,7 +74,7 @@ class Reacher(BatchEnv):
         terminated = np.zeros(len(actions), bool)
         out_of_time = self._elapsed >= self._time_limit
         obs = self.reset() if out_of_time else final_obs.copy()
-        features = (1 - distances).astype(np.float32)
+        features = (1 - self._distance_scale * distances).astype(np.float32)
         return Step(obs, features, terminated, terminated | out_of_time, final_obs)
 
     def state(self) -> State:
