@@ -79,6 +79,11 @@ class Policy(ABC):
         batch, width = self._batch("obs", obs), self.weights.shape[1]
         return self._q(batch, checked("w", self._vector(w), (width,), (len(batch), width)))
 
+    def head_q(self, obs: Array, w: Array, heads: Array) -> Array:
+        """The values [batch, action] of one of `heads` [batch] each, for w [batch, feature]."""
+        q: Array = self.q(obs, w)[np.arange(len(heads)), heads]
+        return q
+
     def choose(self, q: Array, w: Task) -> Array:
         """The GPI rule: actions [batch] from every head's values [batch, head, action] for w."""
         return gpi.improve(q)

@@ -15,6 +15,7 @@ from sfrl.core.gpi import Offer, directions
 from sfrl.core.slope import slope_toward_peak
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array, State
+from sfrl.deep.acting import gpi_values, head_values
 from sfrl.deep.actions import PerJoint
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
@@ -56,15 +57,6 @@ def saved_policy(
     return DeepPolicy(*parts, blueprint.spec, device)
 
 
-def of_heads(q: Tensor, head: Tensor) -> Tensor:
-    """Q [run, batch, head, action], where each `head` [run, batch or 1, 1] stands in for all.
-
-    A row whose `head` is −1 stays as it is.
-    """
-    head = head.unsqueeze(3)
-    return q.where(head < 0, q.take_along_dim(head.clamp(min=0), 2))
-
-
 class DeepPolicy(Policy):
     def __init__(self, agent: Agent, phi: Features, spec: Spec, device: torch.device) -> None:
         """It takes over one run's `acting_parts`."""
@@ -99,11 +91,17 @@ class DeepPolicy(Policy):
 
     @torch.inference_mode()
     def choose(self, q: Array, w: Task) -> Array:
-        values, width = self._tensor(q), self.weights.shape[1]
-        if self.agent.settings.trusts_own_heads and q.shape[1] == len(self.weights):
+        own, width = None, self.weights.shape[1]
+        if self.agent.settings.trusts_own_heads:
             tasks = checked("w", self._vector(w), (width,), (len(q), width)).reshape(-1, width)
-            values = of_heads(values, self._tensor(self.own_heads(tasks)[:, None]))
-        return self._array(self.agent.gpi(values)).argmax(-1)  # type: ignore[no-any-return]
+            own = self._tensor(self.own_heads(tasks)[:, None])
+        actions: Array = self._array(gpi_values(self.agent, self._tensor(q), own)).argmax(-1)
+        return actions
+
+    @torch.inference_mode()
+    def head_q(self, obs: Array, w: Array, heads: Array) -> Array:
+        arrays = self._batch("obs", obs), w, self.q(obs, w), heads[:, None]
+        return self._array(head_values(self.agent, *map(self._tensor, arrays)))
 
     @torch.inference_mode()
     def _psi(self, obs: Array) -> Array:

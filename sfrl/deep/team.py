@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sfrl.core.experience import Experience
-from sfrl.core.gpi import q_values
 from sfrl.core.state import Array
+from sfrl.deep.acting import gpi_values, head_values
 from sfrl.deep.agents.base import Agent, of_task
 from sfrl.deep.devices import upload
 from sfrl.deep.features.given import Features
 from sfrl.deep.plan import Plan
-from sfrl.deep.policy import DeepPolicy, acting_parts, of_heads, policy_tensors
+from sfrl.deep.policy import DeepPolicy, acting_parts, policy_tensors
 
 
 class DeepTeam:
@@ -39,14 +39,11 @@ class DeepTeam:
         def act(observations: Array, tasks: Array) -> Array:
             obs, task = self._tensor(observations).float(), self._tensor(tasks)
             q = agent.values(obs, of_task(told, task))
-            offers_heads = q.shape[2] == agent.weights.shape[1]
-            if alone is not None:  # a head plays alone even if it is not on offer to GPI
-                q = q if offers_heads else q_values(agent.psi(obs), of_task(w, task))
-                q = of_heads(q, of_task(alone, task))[:, :, 0]
+            if alone is not None:
+                q = head_values(agent, obs, of_task(w, task), q, of_task(alone, task))
                 return agent.actions.greedy(q).cpu().numpy()
-            if own is not None and offers_heads:
-                q = of_heads(q, of_task(own, task))
-            return agent.actions.improve(q, agent.gpi).cpu().numpy()
+            rule = partial(gpi_values, agent, own=None if own is None else of_task(own, task))
+            return agent.actions.improve(q, rule).cpu().numpy()
 
         return act
 

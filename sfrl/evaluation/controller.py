@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sfrl.core.gpi import Offer
+from sfrl.core.gpi import Offer, improve
 from sfrl.core.state import Array
 from sfrl.envs.base import BatchEnv
 from sfrl.policy import Policy
@@ -16,25 +16,22 @@ class PolicyController:
         self._followed: Array | None = None
 
     def __call__(self, env: BatchEnv, obs: Array, groups: Array) -> Array:
-        q = (offer := self._offer(obs, self.weights[groups])).q
-        if self._followed is None:
-            self._followed = np.zeros((len(self.weights), q.shape[1]))
+        q = (offer := self._offer(obs, groups)).q
         if self.heads is None:
-            actions = self._policy.choose(q, self.weights[groups])
+            actions, offered = self._policy.choose(q, self.weights[groups]), q.shape[1]
             heads = q[np.arange(len(q)), :, actions].argmax(1)
         else:
-            heads = self.heads[groups]
-            actions = q[np.arange(len(q)), heads].argmax(1)
+            actions, offered, heads = improve(q), len(self._policy.weights), self.heads[groups]
+        if self._followed is None:
+            self._followed = np.zeros((len(self.weights), offered))
         np.add.at(self._followed, (groups, heads), 1)
         return offer.take(actions)
 
-    def _offer(self, obs: Array, w: Array) -> Offer:
-        """A head plays alone even if it is not on offer to GPI."""
-        policy = self._policy
-        q = policy.q(obs, w)
-        if self.heads is not None and policy.has_psi and q.shape[1] != len(policy.weights):
-            q = np.vecdot(policy.psi(obs), w[:, None, None])
-        return policy.on_offer(q)
+    def _offer(self, obs: Array, groups: Array) -> Offer:
+        policy, w = self._policy, self.weights[groups]
+        if self.heads is None:
+            return policy.on_offer(policy.q(obs, w))
+        return policy.on_offer(policy.head_q(obs, w, self.heads[groups])[:, None])
 
     def followed(self) -> Array:
         """[group, head] the share of the steps so far on which each head gave the action."""
@@ -44,10 +41,6 @@ class PolicyController:
 
     def predicted(self, starts: Array) -> Array:
         """[group] the discounted return that it expects from `starts` [group, episode, obs]."""
-        values = []
-        for obs in starts.transpose(1, 0, 2):
-            q = self._offer(obs, self.weights).q
-            if self.heads is not None:
-                q = np.take_along_axis(q, self.heads[:, None, None], 1)
-            values.append(q.max((1, 2)))
+        groups = np.arange(len(starts))
+        values = [self._offer(obs, groups).q.max((1, 2)) for obs in starts.transpose(1, 0, 2)]
         return np.asarray(np.mean(values, axis=0, dtype=float))
