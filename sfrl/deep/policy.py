@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,14 +13,13 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.gpi import Offer, directions
 from sfrl.core.slope import slope_toward_peak
 from sfrl.core.spec import Spec
-from sfrl.core.state import Array, State
+from sfrl.core.state import Array
 from sfrl.deep.acting import gpi_values, head_values
 from sfrl.deep.actions import PerJoint
-from sfrl.deep.agents.base import Agent, Blueprint, build_agent
-from sfrl.deep.features.given import Features, build_features
+from sfrl.deep.agents.base import Agent
+from sfrl.deep.features.given import Features
 from sfrl.deep.features.learned import FeatureLearner
-from sfrl.deep.features.settings import FeatureSettings
-from sfrl.deep.tensors import fill, tensors_of
+from sfrl.deep.tensors import tensors_of
 from sfrl.policy import Policy, Task
 
 TRAINING_ONLY = ("target", "progress")
@@ -35,31 +33,9 @@ def policy_tensors(agent: Agent, features: Features) -> dict[str, Tensor]:
     return own | {f"features.{name}": x for name, x in tensors_of(features).items()}
 
 
-def acting_parts(
-    blueprint: Blueprint, features: FeatureSettings, device: torch.device
-) -> tuple[Agent, Features]:
-    """What holds a policy's tensors, yet to be filled."""
-    agent, phi = build_agent(blueprint), build_features(features, blueprint)
-    del agent.target
-    for module in (agent, phi):
-        module.requires_grad_(False).eval().to(device)
-    return agent, phi
-
-
-def saved_policy(
-    blueprint: Blueprint, features: FeatureSettings, state: State, run: int, device: torch.device
-) -> "DeepPolicy":
-    """`state` holds the `policy_tensors` of all the blueprint's seeds."""
-    runs = len(blueprint.seeds)
-    parts = acting_parts(replace(blueprint, seeds=(blueprint.seeds[run],)), features, device)
-    own = {name: x if runs == 1 else np.split(x, runs)[run] for name, x in state.items()}
-    fill(policy_tensors(*parts), own)
-    return DeepPolicy(*parts, blueprint.spec, device)
-
-
 class DeepPolicy(Policy):
     def __init__(self, agent: Agent, phi: Features, spec: Spec, device: torch.device) -> None:
-        """It takes over one run's `acting_parts`."""
+        """It takes over one run's `sfrl.deep.snapshots.acting_parts`."""
         self.agent, self._phi = agent, phi
         self.agent.for_one_run()
         self.weights = self._array(self.agent.weights).copy()

@@ -23,7 +23,8 @@ from sfrl.deep.policy import DeepPolicy, policy_tensors
 from sfrl.deep.replay.storage import Transitions
 from sfrl.deep.scales import COLUMNS, Scales
 from sfrl.deep.settings import Execution
-from sfrl.deep.team import DeepTeam, Snapshots
+from sfrl.deep.snapshots import Snapshots
+from sfrl.deep.team import DeepTeam
 
 
 class DeepTrainer:

@@ -16,8 +16,8 @@ from sfrl.deep.execution import check_execution
 from sfrl.deep.growth import inherit
 from sfrl.deep.memory import Footprint
 from sfrl.deep.plan import Plan
-from sfrl.deep.policy import saved_policy
 from sfrl.deep.settings import DeepSettings
+from sfrl.deep.snapshots import saved_policy
 from sfrl.deep.trainer import DeepTrainer
 from sfrl.evaluation.evaluator import Outcome
 from sfrl.evaluation.results import Results, Row
