@@ -54,7 +54,7 @@ class Snapshots:
             tensor.copy_(tensors[name] if runs == 1 else tensors[name].chunk(runs)[run])
         policy = DeepPolicy(*parts, self._plan.spec, self._device)
         policy.experience = self._experience.of(run)
-        policy.ending_gamma = self._plan.gamma if self._plan.task_kwargs else None
+        policy.ending_gamma = self._plan.env.ending_gamma(self._plan.gamma)
         return policy
 
     def team(self, tensors: dict[str, Tensor], runs: range) -> DeepTeam:

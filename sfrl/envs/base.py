@@ -133,6 +133,10 @@ class EnvSettings(Settings):
         """Whether a task is keyword arguments of the environment, and not weights."""
         return False
 
+    def ending_gamma(self, gamma: float) -> float | None:
+        """γ, where a reward that ends an episode for one task alone counts as a rate."""
+        return gamma if self.has_keyword_tasks else None
+
     def load_tasks(self, listed: TaskList, key: str) -> Tasks:
         """The tasks that the setting `key` lists."""
         if self.has_keyword_tasks:

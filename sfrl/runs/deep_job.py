@@ -104,7 +104,7 @@ class DeepJob(Job):
         )
         policy = saved_policy(blueprint, config.features, state, run, resolve_device(device))
         policy.environment = spec or config.env
-        policy.ending_gamma = config.gamma if config.env.has_keyword_tasks else None
+        policy.ending_gamma = config.env.ending_gamma(config.gamma)
         return policy
 
     def state(self) -> State:
