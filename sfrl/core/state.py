@@ -10,6 +10,8 @@ Array = NDArray[Any]
 State = dict[str, Array]
 
 BLOCK_BYTES = 2**24
+FRAMES = "frames/"
+"""Starts the names of the stores of frames that a replay's state holds beside its columns."""
 
 
 def nest(**parts: State) -> State:

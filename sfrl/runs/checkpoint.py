@@ -10,13 +10,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.state import BLOCK_BYTES, Array, State, in_blocks
+from sfrl.core.state import BLOCK_BYTES, FRAMES, Array, State, in_blocks
 from sfrl.runs.migrations import from_format_1, lacks_experience, with_basis, with_experience
 from sfrl.runs.whole_files import replacing
 
 FORMAT = 2
 RECORD = "record"
-MAPPED, MAPPED_TYPES = "replay/frames/", {"U8": np.uint8, "F32": np.float32}
+MAPPED, MAPPED_TYPES = f"replay/{FRAMES}", {"U8": np.uint8, "F32": np.float32}
 
 
 class Checkpoint(NamedTuple):

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from sfrl.core.errors import SfrlError
 from sfrl.core.images import Image, Layout
-from sfrl.core.state import Array, State
+from sfrl.core.state import FRAMES, Array, State
 from sfrl.deep.replay.pool import FramePool
-from sfrl.deep.replay.storage import FRAMES, Column, Replay, Transitions
+from sfrl.deep.replay.storage import Column, Replay, Transitions
 
 OBSERVATIONS = ("obs", "next_obs")
 SPARE = 1.125

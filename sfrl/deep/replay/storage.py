@@ -7,14 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sfrl.core.state import Array, State
+from sfrl.core.state import FRAMES, Array, State
 from sfrl.deep.replay.packing import upload_together
 
 Transitions = dict[str, Array]
 """Arrays by the name of their column. `Batch` says what each holds."""
 Index = TypeVar("Index", Tensor, Array)
-FRAMES = "frames/"
-"""Starts the name of what a state holds beside its columns."""
 
 
 class Column(NamedTuple):
