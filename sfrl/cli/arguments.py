@@ -11,24 +11,12 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from sfrl.cli.composition import implied_experiment
 from sfrl.core.settings import Settings
 
 ASSIGNMENT = re.compile(r"([+]{0,2})([\w./]+)=(.*)", re.DOTALL)
 ATOM = re.compile(r"""'[^']*'|"[^"]*"|\$\{[^}]*\}|[^\[\]{},:\s][^\[\]{},:]*(?<!\s)""")
 CALL = re.compile(r"\w+\s*\(")
 SWEEP_FUNCTION = re.compile(r"(choice|glob|range|sort|shuffle|tag|str)\(.*\)")
-
-
-def experiment_implied_by(arguments: Sequence[str]) -> str | None:
-    """None where the arguments name an experiment, or a main config of their own."""
-    given = {found[2]: found[3] for found in map(ASSIGNMENT.fullmatch, arguments) if found}
-    own = ("~experiment", "--config-name", "-cn", "--config-path", "-cp")
-    if "experiment" in given or any(argument.startswith(own) for argument in arguments):
-        return None
-    env = "gymnasium" if given.keys() & {"env.id", "env.factory"} else None
-    env = env or ("offline" if "dataset.source" in given else None)
-    return implied_experiment(given.get("env", env), given.get("agent"))
 
 
 def quoted(arguments: Sequence[str], settings: type[Settings]) -> list[str]:

@@ -29,18 +29,6 @@ def has_file(group: str, option: str) -> bool:
     return f"{option}.yaml" in (path.name for path in (CONF / group).glob("*.yaml"))
 
 
-def implied_experiment(env: str | None, agent: str | None) -> str:
-    """The experiment for a request that names none, from the kinds that it names."""
-    if env == "gymnasium":
-        own = f"gymnasium_{agent}"
-        return own if has_file("experiment", own) else "gymnasium_sfdqn"
-    if env == "offline":
-        return "dataset_sfdqn"
-    if (env, agent) == ("four_room", "linear"):
-        return "four_room_sfql"
-    return config.DEFAULT_EXPERIMENT
-
-
 def class_defaults() -> dict[str, dict[str, Any]]:
     """Each settings class's defaults, by the name that they have under `/defaults/`."""
     root = config.Config().model_dump(mode="json", exclude={*config.TAGS, "stated"})

@@ -16,9 +16,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from sfrl.cli import composition
-from sfrl.cli.arguments import experiment_implied_by, quoted
+from sfrl.cli.arguments import quoted
 from sfrl.cli.composition import CONFIG_ERRORS, as_tree, compose, register_defaults
 from sfrl.cli.errors import one_message
+from sfrl.cli.implied import experiment_implied_by
 from sfrl.cli.request import train_request
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings

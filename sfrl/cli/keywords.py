@@ -6,7 +6,8 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from sfrl.cli.composition import CONF, CONFIG_ERRORS, compose, has_file, implied_experiment
+from sfrl.cli.composition import CONF, CONFIG_ERRORS, compose, has_file
+from sfrl.cli.implied import implied_env, implied_experiment
 from sfrl.cli.request import train_request
 from sfrl.core.dataset import Dataset
 from sfrl.core.errors import SfrlError
@@ -26,8 +27,8 @@ def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest
         given["env"] = _env_group(given["env"])
     kinds = {group: _kind(given, group) for group in TAGS}
     named = kinds | choices
-    only_data = "offline" if (given.get("dataset") or {}).get("source") else None
-    name = experiment or implied_experiment(named["env"] or only_data, named["agent"])
+    env = named["env"] or implied_env([key for key, x in flatten(given).items() if x is not None])
+    name = experiment or implied_experiment(env, named["agent"])
 
     preset = _preset({"experiment": name} | choices)
     if replaced := {g: kind for g, kind in kinds.items() if kind not in (None, _kind(preset, g))}:
@@ -35,10 +36,7 @@ def request_of(experiment: str | None, keywords: dict[str, Any]) -> TrainRequest
         preset = _preset({"experiment": name} | choices | with_files)
         preset |= {group: {} for group in replaced if group not in with_files}
     if (given.get("env") or {}).get("factory") and preset["env"].get("id"):
-        preset["env"] |= {
-            "id": None,
-            "kwargs": {},
-        }  # those of the environment that it replaces
+        preset["env"] |= {"id": None, "kwargs": {}}  # those of the environment that it replaces
 
     keys = [*flatten(given), *(f"{group}.{TAGS[group]}" for group in choices)]
     keys += ["experiment"] * (experiment is not None)
@@ -64,7 +62,8 @@ def _env_group(env: Any) -> dict[str, Any]:
             f"env is a {type(env).__name__}, and must be a dict of settings or a function that "
             "makes a new environment on every call, such as `lambda: MyEnv()`"
         )
-    return {"kind": "gymnasium"} | env if env.keys() & {"id", "factory"} else env
+    kind = implied_env([f"env.{key}" for key in env])
+    return {"kind": kind} | env if kind else env
 
 
 def _dataset_group(dataset: Any) -> Any:

@@ -10,7 +10,8 @@ from hydra.core.utils import env_override
 from hydra.types import RunMode
 
 from sfrl.cli import hydra_app
-from sfrl.cli.arguments import ASSIGNMENT, experiment_implied_by
+from sfrl.cli.arguments import ASSIGNMENT
+from sfrl.cli.implied import experiment_implied_by
 from sfrl.cli.request import train_request
 from sfrl.cli.stated import stated_in_job
 from sfrl.display.tables import make_console
