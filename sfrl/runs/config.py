@@ -21,8 +21,7 @@ from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.offline import OfflineSettings
 from sfrl.envs.random_walk import RandomWalkSettings
 from sfrl.envs.reacher_settings import ReacherSettings
-from sfrl.evaluation.evaluator import Evaluator
-from sfrl.evaluation.keyword_tasks import KeywordEvaluator
+from sfrl.evaluation.factory import AnyEvaluator, build_evaluator
 from sfrl.evaluation.settings import EvalSettings
 from sfrl.linear.settings import StudySettings, TransferSettings
 from sfrl.runs.trees import flatten, validated
@@ -154,23 +153,22 @@ class Config(Settings):
     def seeds(self) -> tuple[int, ...]:
         return tuple(range(self.seed, self.seed + self.runs))
 
+    @property
+    def from_rewards(self) -> bool:
+        """Whether the agent knows its tasks only by their scalar rewards."""
+        return self.features is not None and self.features.from_rewards
+
     def splits(self) -> dict[str, Tasks]:
         """The tasks of a resolved config."""
         listed = {split: getattr(self.tasks, split) for split in SPLITS}
         listed |= {"adapted": self.library.adapted} if self.library.adapted else {}
         return {split: self.env.load_tasks(entries, split) for split, entries in listed.items()}
 
-    def evaluator(
-        self, splits: dict[str, Tasks] | None = None, fit: bool = False
-    ) -> Evaluator | KeywordEvaluator:
+    def evaluator(self, splits: dict[str, Tasks] | None = None, fit: bool = False) -> AnyEvaluator:
         """For a resolved config's policies, on its own tasks unless `splits` are given."""
-        from_rewards = self.features is not None and self.features.from_rewards
-        fitted = self.splits()["train"] if from_rewards else None
-        if isinstance(self.env, GymnasiumSettings) and self.env.has_keyword_tasks and fitted:
-            return KeywordEvaluator(
-                self.env, self.gamma, self.eval, splits or self.splits(), fitted
-            )
-        return Evaluator(self.env, self.gamma, self.eval, splits or self.splits(), fitted, fit)
+        splits = splits or self.splits()
+        fitted = self.splits()["train"] if self.from_rewards else None
+        return build_evaluator(self.env, self.gamma, self.eval, splits, fitted, fit)
 
     def results_settings(self) -> dict[str, Any]:
         """By dotted key, the settings that say what is computed, and not where or how."""
@@ -214,7 +212,7 @@ class Config(Settings):
                 raise ValueError(f"{key} has no effect with agent={agent.kind}")
         if self.dataset.source and self.library.source:
             raise ValueError("replay starts from either dataset.source or library.source")
-        if self.dataset.source and self.features and self.features.from_rewards:
+        if self.dataset.source and self.from_rewards:
             raise ValueError("a dataset holds φ and no rewards, so it needs given φ and w")
         if self.steps and not self.env.can_be_played:
             raise ValueError(f"env={self.env.kind} cannot take steps: set dataset.updates instead")

@@ -109,7 +109,7 @@ def fitted_weights(config: Config, tasks: Tasks, runs: int | None = None) -> Arr
 
     Its own tasks keep their weights. Others are fitted to its transitions, or else to random play.
     """
-    if not (config.library.source and config.features and config.features.from_rewards):
+    if not (config.library.source and config.from_rewards):
         return None
     trained = TrainedRuns(config.library.source)
     source = trained.config.model_copy(update={"env": config.env, "eval": config.eval})
