@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from sfrl.display.tables import Table, show
-from sfrl.evaluation.results import COLUMNS, TITLES, over_runs
+from sfrl.evaluation.results import TITLES, over_runs
+from sfrl.evaluation.tables import COLUMNS
 
 
 def explaining_tables(summary: dict[str, Any], split: str) -> dict[str, Table]:

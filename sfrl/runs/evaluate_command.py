@@ -11,8 +11,9 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
 from sfrl.envs.gym.factory import FactoryField
 from sfrl.evaluation.explanation import explaining_tables
-from sfrl.evaluation.results import replay_tables, shown_splits, utility_tables
+from sfrl.evaluation.results import shown_splits
 from sfrl.evaluation.settings import EvalSettings
+from sfrl.evaluation.tables import replay_tables, utility_tables
 from sfrl.evaluation.video import record_video
 from sfrl.policy import Policy
 from sfrl.runs.config import SPLITS, Config, Device, SplitSettings, saved_config

@@ -10,7 +10,8 @@ from sfrl.core.state import State
 from sfrl.core.trainer import Trainer
 from sfrl.display.tables import Table
 from sfrl.evaluation.evaluator import Outcome
-from sfrl.evaluation.results import Row, summary_tables
+from sfrl.evaluation.results import Row
+from sfrl.evaluation.tables import summary_tables
 from sfrl.policy import Policy
 from sfrl.runs.config import Config
 
