@@ -14,7 +14,7 @@ from sfrl.report.names import chosen_names, name_groups
 from sfrl.report.normalisation import Normaliser
 from sfrl.report.output import figure_files, write_report
 from sfrl.report.tables import printed_tables, table_files
-from sfrl.runs.folder import new_folder
+from sfrl.runs.outputs import new_folder
 
 
 def compare(

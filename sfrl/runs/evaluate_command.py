@@ -17,8 +17,8 @@ from sfrl.evaluation.tables import replay_tables, utility_tables
 from sfrl.evaluation.video import record_video
 from sfrl.policy import Policy
 from sfrl.runs.config import SPLITS, Config, Device, SplitSettings, saved_config
-from sfrl.runs.folder import new_folder, plain, save_figures, write_json
 from sfrl.runs.loading import TrainedRuns
+from sfrl.runs.outputs import new_folder, plain, save_figures, write_json
 from sfrl.runs.same_environment import require_same_environment
 from sfrl.tasks.lists import Tasks, describe
 from sfrl.tasks.loading import load_tasks

@@ -1,15 +1,12 @@
 """A run's folder: the record of the run, whatever the logger."""
 
 import json
-import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import yaml
 from filelock import Timeout
 
@@ -17,48 +14,12 @@ from sfrl.core.errors import SfrlError
 from sfrl.evaluation.results import Row
 from sfrl.runs import lock
 from sfrl.runs.config import Config, saved_config
+from sfrl.runs.outputs import write_json, write_text
 from sfrl.runs.versions import versions
-from sfrl.runs.whole_files import SCRATCH, replacing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from sfrl.runs.whole_files import SCRATCH
 
 ALWAYS_SAVED = {"experiment", "schedule_steps", "env", "agent", "tasks", "eval", "logger"}
 """A config.yaml without these is a user's own file, or was cut short."""
-
-
-def plain(value: Any) -> Any:
-    """As strict JSON holds it: lists for arrays, and null for what is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def new_folder(parent: Path) -> Path:
-    folder = parent / f"{datetime.now():%Y-%m-%d_%H-%M-%S_%f}"
-    folder.mkdir(parents=True)
-    return folder
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(plain(value), indent=1, ensure_ascii=False) + "\n")
-
-
-def save_figures(folder: Path, figures: "dict[str, Figure]") -> list[Path]:
-    folder.mkdir(exist_ok=True)
-    for name, figure in figures.items():
-        with replacing(folder / f"{name}.png") as scratch:
-            figure.savefig(scratch, dpi=110, pil_kwargs={"compress_level": 1})
-    return [folder / f"{name}.png" for name in figures]
 
 
 def _lines(rows: Sequence[Row]) -> str:

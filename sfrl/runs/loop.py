@@ -10,8 +10,9 @@ from rich.console import Console
 from sfrl.evaluation.evaluator import Outcome
 from sfrl.evaluation.results import Row, as_metrics, mean_row
 from sfrl.runs import checkpoint
-from sfrl.runs.folder import RunFolder, plain
+from sfrl.runs.folder import RunFolder
 from sfrl.runs.job import Job
+from sfrl.runs.outputs import plain
 from sfrl.runs.progress import ProgressDisplay
 from sfrl.runs.signals import DeferredSignals
 

@@ -14,10 +14,11 @@ from sfrl.evaluation.results import Row
 from sfrl.runs import checkpoint
 from sfrl.runs.config import Config
 from sfrl.runs.datasets import with_dataset
-from sfrl.runs.folder import RunFolder, plain, save_figures, write_json
+from sfrl.runs.folder import RunFolder
 from sfrl.runs.job import Job, job_class
 from sfrl.runs.library import with_grown_tasks, with_inherited
 from sfrl.runs.loop import Loop
+from sfrl.runs.outputs import plain, save_figures, write_json
 from sfrl.runs.request import TrainRequest
 from sfrl.runs.resolve import resolve
 from sfrl.runs.resuming import kept_settings, resumed_config

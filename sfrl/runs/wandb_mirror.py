@@ -14,7 +14,8 @@ from rich.console import Console
 
 from sfrl.evaluation.results import Row, mean_row
 from sfrl.runs.config import Config
-from sfrl.runs.folder import RunFolder, write_json
+from sfrl.runs.folder import RunFolder
+from sfrl.runs.outputs import write_json
 
 TIMEOUT_SECONDS = 15
 
