@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces as gym_spaces
 
-from sfrl.core import spaces
+from sfrl.core import space_records, spaces
 from sfrl.core.actions import ActionTable
 from sfrl.core.images import Layout, as_image, leaves
 from sfrl.core.spaces import Space
@@ -85,8 +85,8 @@ class Spec:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "observations": spaces.to_json(self.observation_space),
-            "actions": spaces.to_json(self.action_space),
+            "observations": space_records.to_json(self.observation_space),
+            "actions": space_records.to_json(self.action_space),
             "action_grid": self.action_table.grid,
             "per_joint": self.action_table.per_joint,
             "feature_names": list(self.feature_names),
@@ -94,6 +94,8 @@ class Spec:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
-        observations, actions = (spaces.from_json(record[k]) for k in ("observations", "actions"))
+        observations, actions = (
+            space_records.from_json(record[k]) for k in ("observations", "actions")
+        )
         table = ActionTable(actions, record["action_grid"], record.get("per_joint", False))
         return cls.of_spaces(observations, table, tuple(record["feature_names"]))
