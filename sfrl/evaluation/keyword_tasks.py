@@ -6,7 +6,7 @@ from sfrl.core.labelling import shows_goal
 from sfrl.core.samples import Samples
 from sfrl.core.state import Array
 from sfrl.envs.gym.adapter import GymnasiumSettings
-from sfrl.envs.gym.tasks import require_same_spaces
+from sfrl.envs.gym.one_world import require_same_spaces
 from sfrl.evaluation.evaluator import Evaluator, Outcome
 from sfrl.evaluation.fitting import TaskFitter, Told
 from sfrl.evaluation.results import Results

@@ -4,7 +4,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.deep.features.settings import LearnedFeatures
 from sfrl.deep.settings import DeepSettings
 from sfrl.envs.gym.adapter import GymnasiumSettings
-from sfrl.envs.gym.tasks import require_one_world
+from sfrl.envs.gym.one_world import require_one_world
 from sfrl.runs.config import Config
 from sfrl.runs.request import touches
 

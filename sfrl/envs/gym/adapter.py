@@ -80,10 +80,10 @@ class GymnasiumSettings(EnvSettings):
         """To play single episodes on."""
         return Copies(self._recipe(self.time_limit), self._habits().repeatable)
 
-    def trial_observations(self) -> list[Array]:
-        """What fixed seeds and actions lead to, one step after each of several starts."""
+    def trial_observations(self, steps: int = 1) -> list[Array]:
+        """What fixed seeds and actions lead to, `steps` after each of several starts."""
         with closing(self.copies()) as copies:
-            first = self.spec().action_table.random_numbers(generator(0, "trial"), 1)
+            first = self.spec().action_table.random_numbers(generator(0, "trial"), steps)
             return [copies.run(Copy.play, {0: (seed, 0, first)})[0][0] for seed in range(16)]
 
     def build(

@@ -1,20 +1,16 @@
 """Training copies of an environment whose keyword arguments are its tasks."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
-from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array, State, nest, part
 from sfrl.envs.base import BatchEnv, EnvSettings, Step
 from sfrl.envs.gym.adapter import GymnasiumSettings
 from sfrl.envs.gym.batch import GymnasiumBatch
 from sfrl.envs.gym.copies import Copies, Copy
-from sfrl.tasks.lists import Tasks
-
-ONE_WORLD = "tasks may differ only in their rewards and endings"
 
 
 class TaskCopies(BatchEnv):
@@ -93,44 +89,3 @@ class TaskCopies(BatchEnv):
     def _joined(self, parts: Sequence[Array]) -> Array:
         joined: Array = np.concatenate(parts)[self._order]
         return joined
-
-
-def require_same_spaces(settings: GymnasiumSettings, tasks: Tasks) -> None:
-    specs, names = [settings.for_task(kwargs).spec() for kwargs in tasks.kwargs or ()], tasks.names
-    for spec, name in zip(specs, names, strict=True):
-        for kind in ("observation_space", "action_space"):
-            if (own := getattr(spec, kind)) != (other := getattr(specs[0], kind)):
-                raise SfrlError(
-                    f"{ONE_WORLD}, but the {kind} is {other} for {names[0]} and {own} for {name}"
-                )
-
-
-def require_one_world(settings: GymnasiumSettings, tasks: Tasks) -> None:
-    """Refuse tasks that differ in what is observed: what one teaches would not carry to another."""
-    require_same_spaces(settings, tasks)
-    envs = list(map(settings.for_task, tasks.kwargs or ()))
-    seen = np.array([env.trial_observations() for env in envs], float)  # [task, start, obs]
-    shows_task = (np.ptp(seen[:, 0], axis=0) > 0) & (np.ptp(seen - seen[0], axis=1) < 1e-5).all(0)
-    if shows_task.any():
-        raise SfrlError(
-            f"the values {np.flatnonzero(shows_task).tolist()[:9]} of the flat observation show "
-            "the task, as a goal's position does, so what is learned of one task would not carry "
-            "to another. Leave them out, with FilterObservation or TransformObservation."
-        )
-    if not np.array_equal(seen[0], envs[0].trial_observations()):
-        return  # its seed does not fix its episodes, so they cannot be compared
-    starts = np.array([_trial_starts(env, seen.shape[1]) for env in envs])
-    # Most starts must part, since a goal may well move the agent that reaches it.
-    parted = ((starts == starts[0]).all(2) & (seen != seen[0]).any(2)).mean(1) > 0.5
-    if parted.any():
-        raise SfrlError(
-            f"{ONE_WORLD}, but the same step from the same start leads elsewhere for "
-            f"{tasks.names[parted.argmax()]} than for {tasks.names[0]}. Give the arguments that "
-            "change the dynamics one value, in env.kwargs."
-        )
-
-
-def _trial_starts(env: GymnasiumSettings, count: int) -> list[Array]:
-    """Where `trial_observations` began."""
-    with closing(env.copies()) as copies:
-        return [copies.run(Copy.play, {0: (seed, 0, ())})[0][0] for seed in range(count)]
