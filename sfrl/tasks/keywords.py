@@ -9,8 +9,7 @@ import numpy as np
 import yaml
 
 from sfrl.core.errors import SfrlError
-from sfrl.core.settings import MAX_TASKS
-from sfrl.tasks.lists import Tasks, printable
+from sfrl.tasks.lists import Tasks, printable, refuse_too_many
 
 FORM = (
     "a dict of keyword arguments, such as {goal: [1, 0]}, or {name: east, kwargs: {goal: [1, 0]}}"
@@ -23,8 +22,8 @@ def load_keyword_tasks(listed: Any, key: str) -> Tasks:
         listed = _read(Path(listed).expanduser(), key)
     if isinstance(listed, Mapping) or not isinstance(listed, Sequence | None):
         listed = [listed]
-    if len(listed := listed or []) > MAX_TASKS:
-        raise SfrlError(f"{key} lists {len(listed):,} tasks, over the limit of {MAX_TASKS:,}")
+    listed = listed or []
+    refuse_too_many(listed, key)
     parsed = [_parse(entry, f"{key}[{i}]") for i, entry in enumerate(listed)]
     return Tasks([name for name, _ in parsed], np.ones((len(parsed), 1)), [x for _, x in parsed])
 

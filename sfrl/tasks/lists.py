@@ -96,10 +96,14 @@ def describe(w: Array, features: Sequence[str]) -> str:
     return " ".join(terms).removeprefix("+ ")
 
 
-def parse_tasks(entries: Sequence[Any], features: Sequence[str], key: str) -> Tasks:
-    """Each entry is a feature's name, a weight vector, {feature: weight} or {name, w}."""
+def refuse_too_many(entries: Sequence[Any], key: str) -> None:
     if len(entries) > MAX_TASKS:
         raise SfrlError(f"{key} lists {len(entries):,} tasks, over the limit of {MAX_TASKS:,}")
+
+
+def parse_tasks(entries: Sequence[Any], features: Sequence[str], key: str) -> Tasks:
+    """Each entry is a feature's name, a weight vector, {feature: weight} or {name, w}."""
+    refuse_too_many(entries, key)
     parsed = [parse_task(entry, features, f"{key}[{i}]") for i, entry in enumerate(entries)]
     weights = np.array([w for _, w in parsed]).reshape(len(parsed), len(features))
     return Tasks([name for name, _ in parsed], weights)
