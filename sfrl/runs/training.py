@@ -15,8 +15,9 @@ from sfrl.runs import checkpoint
 from sfrl.runs.config import Config
 from sfrl.runs.datasets import with_dataset
 from sfrl.runs.folder import RunFolder
+from sfrl.runs.inheritance import with_inherited
 from sfrl.runs.job import Job, job_class
-from sfrl.runs.library import with_grown_tasks, with_inherited
+from sfrl.runs.library import with_grown_tasks
 from sfrl.runs.loop import Loop
 from sfrl.runs.outputs import plain, save_figures, write_json
 from sfrl.runs.request import TrainRequest
