@@ -24,8 +24,8 @@ JOBS = {
     "usfa": ("sfrl.runs.deep_job", "DeepJob"),
     "sfols": ("sfrl.runs.deep_job", "DeepJob"),
     "dqn": ("sfrl.runs.deep_job", "DeepJob"),
-    "linear": ("sfrl.runs.linear_jobs", "TransferJob"),
-    "trace_study": ("sfrl.runs.linear_jobs", "StudyJob"),
+    "linear": ("sfrl.runs.transfer_job", "TransferJob"),
+    "trace_study": ("sfrl.runs.study_job", "StudyJob"),
 }
 
 

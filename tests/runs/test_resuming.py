@@ -49,7 +49,7 @@ class EnoughError(Exception):
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
     monkeypatch.setattr("sfrl.runs.deep_job.DeepJob.figures", lambda *_: {})
-    monkeypatch.setattr("sfrl.runs.linear_jobs.TransferJob.figures", lambda *_: {})
+    monkeypatch.setattr("sfrl.runs.transfer_job.TransferJob.figures", lambda *_: {})
 
 
 @pytest.fixture
