@@ -30,7 +30,7 @@ def _(env: ReacherSettings, entries: list[Any]) -> list[Hashable]:
     """The reacher is the same in every direction."""
     radii = np.hypot(*env.target_positions().T).round(6)
     return [
-        (env.arm, radii[w != 0].item(), w.sum())
+        (env.arm, env.distance_scale, radii[w != 0].item(), w.sum())
         if np.count_nonzero(w) == 1
         else (env.model_dump_json(), tuple(w))
         for w in parse_tasks(entries, env.spec().feature_names, "tasks").weights
@@ -66,7 +66,7 @@ class Normaliser:
             if index >= len(levels) or levels[index] is None:
                 raise SfrlError(
                     f"--normalise has no DQN for {name}, or for a rotation of it, that was "
-                    "evaluated with the same eval.steps and eval.epsilon"
+                    "evaluated in the same environment, with the same eval.steps and eval.epsilon"
                 )
         untrained, trained = np.array(levels).T
         span = np.where(trained == untrained, np.nan, trained - untrained)

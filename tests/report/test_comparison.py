@@ -204,6 +204,23 @@ def test_a_run_is_reported_and_normalised_without_its_environment(tmp_path):
     assert means == {"return": 9, "normalised": 1, "expected": 2.5}
 
 
+def test_a_dqn_normalises_only_returns_of_its_own_distance_scale(tmp_path):
+    def dqn(name, scale):
+        changes = {"env.distance_scale": scale, "tasks.train": ["target_0"]}
+        folder = make_run(tmp_path / name, changes, source="dqn")
+        summary = json.loads((folder / "summary.json").read_text())
+        summary["tasks"] |= {"train": ["target_0"], "validation": ["target_0"]}
+        summary["runs"][0] = {"seed": 0, "diverged": False, "train": {"return": [9.0]}}
+        (folder / "summary.json").write_text(json.dumps(summary))
+        return folder
+
+    plain, stretched = dqn("plain", 1), dqn("stretched", 4)
+    with pytest.raises(SfrlError, match="no DQN for target_0"):
+        Report(stretched, normalise=[plain])
+    (row,) = Report(stretched, normalise=[stretched]).table(measure="normalised")
+    assert float(row["mean"]) == 1
+
+
 def test_out_replaces_an_earlier_report_and_never_the_users_files(tmp_path):
     def report(*runs):
         comparison.compare(runs, [], out, make_console(quiet=True))
