@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.overrides import compose_config
 from sfrl.display.tables import Table, make_console
 from sfrl.runs.deep_job import DeepJob
 

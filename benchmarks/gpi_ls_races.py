@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.overrides import compose_config
 from sfrl.envs.reacher_settings import tuning_layout
 from sfrl.evaluation import utility
 from sfrl.evaluation.evaluator import UTILITY_STEPS

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from common import ROOT, keep, show, train
 
-from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.overrides import compose_config
 from sfrl.runs.resolve import resolve
 
 PAPER_STEPS = 10_000

@@ -17,30 +17,14 @@ from omegaconf import DictConfig
 
 from sfrl.cli import composition
 from sfrl.cli.arguments import quoted
-from sfrl.cli.composition import CONFIG_ERRORS, as_tree, compose, register_defaults
+from sfrl.cli.composition import CONFIG_ERRORS, as_tree, register_defaults
 from sfrl.cli.errors import one_message
-from sfrl.cli.implied import experiment_implied_by
-from sfrl.cli.request import train_request
 from sfrl.core.errors import SfrlError
 from sfrl.core.settings import Settings
-from sfrl.runs.config import TAGS, Config
-from sfrl.runs.datasets import with_dataset
-from sfrl.runs.resolve import resolve
-from sfrl.runs.trees import validated
 
 OBJECTS_PER_COLLECTION = 50_000
 
 Task = Callable[[dict[str, Any]], None]
-
-
-def compose_config(*overrides: str) -> Config:
-    """The resolved config that `train.py` would build from these arguments, for use in Python."""
-    implied = experiment_implied_by(overrides)
-    arguments = [*[f"experiment={implied}"] * bool(implied), *quoted(overrides, Config)]
-    given = dict(x.lstrip("+~").partition("=")[::2] for x in overrides)
-    keys = [f"{key}.{TAGS[key]}" if key in TAGS else key for key in given]
-    request = train_request(compose(arguments), keys, {x: given[x] for x in given.keys() & TAGS})
-    return resolve(with_dataset(validated(Config, request.values), None))
 
 
 def run(name: str, settings: type[Settings], task: Task) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from sfrl.cli import train
-from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.overrides import compose_config
 from sfrl.core.estimators import ESTIMATORS
 from sfrl.runs import training
 from sfrl.runs.config import Config

@@ -8,8 +8,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from sfrl.cli import composition
 from sfrl.cli.arguments import quoted
-from sfrl.cli.hydra_app import compose_config
 from sfrl.cli.keywords import request_of
+from sfrl.cli.overrides import compose_config
 from sfrl.core.errors import SfrlError
 from sfrl.deep.settings import DqnSettings
 from sfrl.runs.config import Config

@@ -16,7 +16,7 @@ import yaml
 
 import sfrl
 from sfrl.cli import train
-from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.overrides import compose_config
 from sfrl.runs import training
 from sfrl.runs.folder import RunFolder
 from tests.support import QUICK, QUICK_ARGS, ROOT, command, rows_of, run

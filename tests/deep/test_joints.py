@@ -13,8 +13,8 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 import sfrl
 from sfrl import SfrlError
 from sfrl.cli import composition, request
-from sfrl.cli.hydra_app import compose_config
 from sfrl.cli.keywords import request_of
+from sfrl.cli.overrides import compose_config
 from sfrl.core.actions import ActionTable
 from sfrl.core.estimators import ReturnSettings
 from sfrl.core.exploration import Explorer

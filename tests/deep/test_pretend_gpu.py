@@ -6,7 +6,7 @@ import torch
 
 import sfrl
 from sfrl import SfrlError
-from sfrl.cli.hydra_app import compose_config
+from sfrl.cli.overrides import compose_config
 from sfrl.core import machine
 from sfrl.deep import devices, execution
 from sfrl.deep.agents.sfdqn import Sfdqn
