@@ -7,6 +7,8 @@ import numpy as np
 from sfrl.core.state import Array
 
 GOLDEN_RATIO = (5**0.5 - 1) / 2
+SAME_POINT = 1e-10
+"""A squared distance below this share of the points' squared size is float32's rounding."""
 
 
 class Samples(NamedTuple):
@@ -39,10 +41,15 @@ def golden_fractions(numbers: Array) -> Array:
 
 
 def far_apart(points: Array, count: int) -> Array:
-    """The numbers of `count` of `points` [sample, width], each the farthest from those before."""
+    """The numbers of `count` of `points` [sample, width], each the farthest from those before.
+
+    Where fewer differ, those are repeated in turn: rounding alone would choose any more.
+    """
     chosen, nearest, sizes = [0], np.full(len(points), np.inf), (points**2).sum(1)
     for _ in range(count - 1):
         last = chosen[-1]
         nearest = np.minimum(nearest, sizes - 2 * points @ points[last] + sizes[last])
+        if nearest.max() <= SAME_POINT * sizes.max():
+            break
         chosen.append(int(nearest.argmax()))
-    return np.array(chosen[:count], np.int64)
+    return np.resize(chosen, count)

@@ -17,6 +17,7 @@ from tests.support import (
     ROOT,
     assert_same_state,
     finished,
+    trainer_for,
 )
 
 RETRACE = ReturnSettings(name="retrace", n=3, lam=0.9)
@@ -50,6 +51,18 @@ def test_a_cpu_graph_gives_the_bits_of_eager_execution(kind):
     graph, eager = (finished(execution=name, seeds=(0, 1), **kind) for name in ("auto", "eager"))
     assert isinstance(graph.learner._update, CpuGraph)
     assert_same_state(graph.state(), eager.state())
+
+
+@each_kind
+def test_rounding_decides_nothing(kind):
+    """Or another device, whose kernels round differently, would train another agent."""
+    exact, nudged = (trainer_for(steps=200, **kind) for _ in range(2))
+    random = torch.Generator().manual_seed(0)
+    for weights in [*nudged.agent.parameters(), *nudged.features.parameters()]:
+        weights.detach().mul_(1 + 1e-7 * torch.randn(weights.shape, generator=random))
+    exact.train()
+    nudged.train()
+    assert_close(nudged, exact, 2e-3)
 
 
 def test_a_graph_redraws_noise_refills_scratch_space_and_refuses_a_read():

@@ -77,13 +77,13 @@ def test_a_gpu_gives_the_cpus_results_with_one_sync_a_step(case, tmp_path, monke
     expected = outcome(tmp_path / "cpu", case, "cpu", stops=[32])
     step = DeepTrainer._step
     monkeypatch.setattr(DeepTrainer, "_step", counted)
-    for name in ("eager", "cuda_graph"):
+    for name in ("eager", "auto"):
         syncs = []
         with PretendGpu() as gpu:
             assert_same_state(outcome(tmp_path / name, case, "cuda", name), expected)
         assert gpu.counts["kernels"]
         assert np.median(syncs) == 1  # a fit or a review takes more
-        assert bool(gpu.counts["graph launches"]) == (name == "cuda_graph")
+        assert bool(gpu.counts["graph launches"]) == (name == "auto")
 
 
 class ReadsItsLoss(Sfdqn):
@@ -110,6 +110,7 @@ def test_a_planted_frozen_schedule_is_caught(tmp_path):
     expected = outcome(tmp_path / "cpu", case, "cpu", stops=[20])
     with PretendGpu():
         frozen = outcome(tmp_path / "gpu", case, "cuda", "cuda_graph", stops=[20])
+        assert_same_state(outcome(tmp_path / "auto", case, "cuda", "auto", stops=[20]), expected)
     with pytest.raises(AssertionError, match="network"):
         assert_same_state(frozen, expected)
 

@@ -14,6 +14,8 @@ from sfrl.tasks.corners import needed_policies, next_tasks, possible_gain
 MAX_STARTS = 256
 NOISE = 0.01
 """The errors of ψ alone move the corners enough to show a gain of this share."""
+TIE = 1e-6
+"""Heads tie at a corner. The first of them is copied, so that rounding does not choose."""
 
 
 class Sfols(Sfdqn):
@@ -64,7 +66,8 @@ class Sfols(Sfdqn):
                 mixture = new.get(head, self._spare[head].numpy())
                 self.in_use[run, head] = head in new
                 self.mixtures[run, head] = torch.tensor(mixture).to(self.mixtures)
-                best = int(kept[(values[run, kept] @ mixture).argmax()])
+                worth = values[run, kept] @ mixture
+                best = int(kept[np.argmax(worth >= worth.max() - TIE * spread)])
                 for network in (self.network, self.target):
                     network.heads.copy_head(run, best, head)
         self.set_tasks(self.weights[:, : self._listed].clone(), replay)
