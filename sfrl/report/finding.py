@@ -80,13 +80,25 @@ def _folders(dirs: Sequence[Path]) -> list[RunFolder]:
         if not top.is_dir():
             raise SfrlError(f"{top} is not a folder")
         # By length first, so that a sweep's job 10 comes after its job 9.
-        for path in sorted(top.glob("**/"), key=lambda p: (len(str(p)), p)):
+        for path in sorted(_below(top), key=lambda p: (len(str(p)), p)):
             folder = RunFolder(path)
             files = (folder.config, folder.summary, folder.metrics, folder.versions)
             # One such file alone is an evaluation's, Hydra's or the user's own.
             if os.path.lexists(folder.checkpoint) or sum(map(os.path.lexists, files)) > 1:
                 found.setdefault(path.resolve(), folder)
     return list(found.values())
+
+
+def _below(top: Path) -> Iterator[Path]:
+    """`top` and every folder under it, through links too, and each once."""
+    seen: set[Path] = set()
+    for name, inner, _ in os.walk(top, followlinks=True):
+        if (real := Path(name).resolve()) in seen:
+            inner.clear()
+            continue
+        seen.add(real)
+        inner.sort()
+        yield Path(name)
 
 
 def _read_results(folder: RunFolder) -> tuple[Config, dict[str, Any]]:

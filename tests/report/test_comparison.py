@@ -174,6 +174,17 @@ def test_a_damaged_run_is_named_and_stops_no_other(tmp_path, file, damage, seeds
     assert report.figures["learning_curves"].axes[0].lines[0].get_xdata()[-1] == 80
 
 
+def test_links_to_runs_and_to_sweeps_are_followed_once(tmp_path):
+    top = make_run(tmp_path / "top/plain").parent
+    (top / "run").symlink_to(make_run(tmp_path / "elsewhere", {"seed": 1}))
+    (top / "sweep").symlink_to(make_run(tmp_path / "sweep/0", {"seed": 2}).parent)
+    (top / "sweep/circle").symlink_to(top)
+    (top / "twice").symlink_to(top / "plain")
+    report = Report(top)
+    assert report.table(measure="score")[0]["seeds"] == "3"
+    assert "Left out" not in report.printed
+
+
 def test_a_seed_that_diverged_in_an_earlier_task_is_counted_and_named(tmp_path):
     make_run(tmp_path / "whole", source="four_room")
     early = make_run(tmp_path / "early", {"seed": 1}, source="four_room")
