@@ -4,11 +4,11 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from sfrl.core.experience import Experience
+from sfrl.core.gpi import Values
 from sfrl.core.state import State
 from sfrl.deep.agents.base import Agent, Blueprint, build_agent
 from sfrl.deep.features.given import Features, build_features
@@ -30,14 +30,18 @@ def acting_parts(
     return agent, phi
 
 
+def _of_run(x: Values, run: int, runs: int) -> Values:
+    """One run's stretch of the first axis. With a single run, a user's tensor need have none."""
+    return x if runs == 1 else x[run * len(x) // runs : (run + 1) * len(x) // runs]
+
+
 def saved_policy(
     blueprint: Blueprint, features: FeatureSettings, state: State, run: int, device: torch.device
 ) -> DeepPolicy:
     """`state` holds the `policy_tensors` of all the blueprint's seeds."""
     runs = len(blueprint.seeds)
     parts = acting_parts(replace(blueprint, seeds=(blueprint.seeds[run],)), features, device)
-    own = {name: x if runs == 1 else np.split(x, runs)[run] for name, x in state.items()}
-    fill(policy_tensors(*parts), own)
+    fill(policy_tensors(*parts), {name: _of_run(x, run, runs) for name, x in state.items()})
     return DeepPolicy(*parts, blueprint.spec, device)
 
 
@@ -51,7 +55,7 @@ class Snapshots:
         """A copy of one run."""
         runs, parts = len(self._plan.seeds), deepcopy(self._one_run)
         for name, tensor in policy_tensors(*parts).items():
-            tensor.copy_(tensors[name] if runs == 1 else tensors[name].chunk(runs)[run])
+            tensor.copy_(_of_run(tensors[name], run, runs))
         policy = DeepPolicy(*parts, self._plan.spec, self._device)
         policy.experience = self._experience.of(run)
         policy.ending_gamma = self._plan.env.ending_gamma(self._plan.gamma)
