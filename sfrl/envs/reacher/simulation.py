@@ -28,7 +28,7 @@ def _model(arm: Arm) -> mujoco.MjModel:
 
 
 class Reacher(BatchEnv):
-    """Observes (cos q₁, cos q₂, sin q₁, sin q₂, q̇₁, q̇₂), or frames. φ is 1 − each distance."""
+    """Observes (cos q₁, cos q₂, sin q₁, sin q₂, q̇₁, q̇₂), or frames. φ is 1 − scale · distance."""
 
     def __init__(
         self,
