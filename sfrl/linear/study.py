@@ -66,7 +66,7 @@ class StudyRun:
 
         self._uniforms = Uniforms([seed], "study", 2)
         self._x = self._encode(self._env.reset())
-        self._step = 0
+        self.step = 0
         # Performance is a total over a count: error over steps, or reward over episodes.
         self._totals, self._counts = np.zeros(cells), np.zeros(cells)
         self._episode_begins = np.ones(cells, bool)
@@ -81,9 +81,9 @@ class StudyRun:
         return np.where(diverged, np.nan, self._totals / np.maximum(self._counts, 1))
 
     def advance(self, limit: int) -> None:
-        while self._step < limit and not self.diverged:
-            self._take_step(*self._uniforms[self._step][0])
-            self._step += 1
+        while self.step < limit and not self.diverged:
+            self._take_step(*self._uniforms[self.step][0])
+            self.step += 1
 
     def close(self) -> None:
         self._env.close()
@@ -91,10 +91,10 @@ class StudyRun:
     def state(self) -> State:
         grids = {str(index): grid.state() for index, grid in enumerate(self.grids)}
         own = {name: x.copy() for name, x in self._arrays().items()}
-        return own | nest(env=self._env.state(), **grids) | {"step": np.array(self._step)}
+        return own | nest(env=self._env.state(), **grids) | {"step": np.array(self.step)}
 
     def restore(self, state: State) -> None:
-        self._step = int(state["step"])
+        self.step = int(state["step"])
         for name, x in self._arrays().items():
             x[:] = state[name]
         if (obs := self._env.restore(part(state, "env"))) is not None:

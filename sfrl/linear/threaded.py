@@ -14,6 +14,9 @@ from sfrl.core.trainer import SLICE_SECONDS
 class Run(Protocol):
     """One seed's work. It shares nothing that changes with any other."""
 
+    step: int
+    """It stays at the step that diverged."""
+
     @property
     def diverged(self) -> bool: ...
 
@@ -45,7 +48,8 @@ class ThreadedTrainer(Generic[AnyRun]):
         self._in_threads(lambda run: run.advance(stop), self._runs)
         rate = (stop - self.step) / (time.perf_counter() - started)
         self._slice = max(1, min(4 * self._slice, int(rate * SLICE_SECONDS)))
-        self.step = stop
+        # A job ends where its last run diverges, which must not be wherever this slice does.
+        self.step = stop if self.diverged.all() else max(run.step for run in self._runs)
         self.diverged = np.array([run.diverged for run in self._runs])
 
     def state(self) -> State:

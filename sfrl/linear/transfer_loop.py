@@ -171,8 +171,8 @@ def play(
     noises: Array,  # [step] from N(0, 1)
     rewards: Array,  # [step] is written
     moves: Array,  # [step, (obs, next obs, terminated)] is written, unless it is empty
-) -> bool:
-    """Play and learn for len(rewards) steps. Stops and returns False on divergence."""
+) -> int:
+    """Play and learn for len(rewards) steps. Returns how many came before any that diverged."""
     obs, choice, signal = memory.obs, memory.choice, scratch.signal
     current = len(memory.thetas) - 1
     w, x, next_x = memory.head_w[current], scratch.x[0], scratch.x[1]
@@ -212,7 +212,7 @@ def play(
                 copy(signal, scratch.phi)
             change = setup.w_step_size * (reward - dot(signal, w))
             if not abs(change) < DIVERGED:
-                return False
+                return t
             for k in range(len(w)):
                 add_scaled(w, change * signal[k], setup.w_directions[k])
         else:
@@ -222,15 +222,15 @@ def play(
         discount = 0.0 if at_goal else setup.gamma
         step = Transition(x, action, signal, discount, next_x, choice[ACTION], chance)
         if not learn(setup, memory, scratch.table, current, step, next_greedy):
-            return False
+            return t
         if setup.gpi and winner != current:
             own_greedy = greedy_action(memory.thetas[winner], memory.head_w[winner], next_x)
             if not learn(setup, memory, scratch.table, winner, step, own_greedy):
-                return False
+                return t
             if choice[WINNER] != winner:
                 memory.traces[REUSED].fill(0.0)
 
         x, next_x = next_x, x
         if at_goal:
             choice[ACTION] = NEW_EPISODE
-    return True
+    return len(rewards)

@@ -68,7 +68,6 @@ class TransferRun:
             uniforms = generator(self._seed, "actions", task, block).random((drawn.stop, UNIFORMS))
             noises = generator(self._seed, "strides", task, block).standard_normal(drawn.stop)
             self._play(task, offset, uniforms[drawn], noises[drawn])
-            self.step += count
 
     def state(self) -> State:
         progress = {"step": self.step, "diverged": self.diverged, "rewards": self.rewards}
@@ -93,7 +92,8 @@ class TransferRun:
         moves = np.zeros((count * collecting, 2 * SPEC.obs_size + 1))
         setup, memory = self._setup(task), self.memory
         healthy = play(setup, memory, self._scratch, offset, uniforms, noises, rewards, moves)
-        self.diverged = not healthy
+        self.diverged = healthy < count
+        self.step += healthy + self.diverged
         parts = (offset + np.arange(count)) * PARTS_PER_TASK // self._steps_per_task
         np.add.at(self.rewards[task], parts, rewards)  # adds in order, however the work is sliced
         if collecting:

@@ -148,6 +148,16 @@ def test_divergence_freezes_the_run_and_names_the_step_size(finish, name, value)
     assert f"agent.{name}={value:g}" in trainer.divergence_message()
 
 
+def test_where_diverged_runs_end_does_not_depend_on_the_slices():
+    sliced, whole = (transfer(60_000, 1000, seeds=(0, 1), step_size=0.2) for _ in range(2))
+    while not sliced.diverged.all():
+        sliced.advance(sliced.step + 1)
+    while not whole.diverged.all():
+        whole.advance(60_000)
+    assert whole.step == sliced.step < 60_000
+    np.testing.assert_array_equal(whole.task_rewards(), sliced.task_rewards())
+
+
 def test_the_memory_estimate_covers_the_state(sfql):
     size = sum(x.nbytes for x in sfql.state().values())
     sizes = {"runs": 2, "steps": 400_000, "steps_per_task": 20_000}
