@@ -23,7 +23,10 @@ def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated)
     for group in {"returns", "features"} - agent.model_construct().uses:
         if not is_stated(group):
             values[group] = None
-    if not issubclass(agent, DeepSettings) or flatten(values).get("dataset.source"):
+    has_dataset = flatten(values).get("dataset.source")
+    if has_dataset:  # or what was learned by playing would pass for the dataset's
+        _overlay(values, {"steps": None}, is_stated)
+    if has_dataset or not issubclass(agent, DeepSettings):
         _number_actions_whole(values)
     elif for_joints and _has_joints(values):
         _overlay(values, for_joints, outranks_for_joints)

@@ -50,6 +50,15 @@ def test_an_environment_scores_the_result_and_can_play_on(tmp_path):
     assert saved_state(tmp_path)["replay/action"].size == 403 + -403 % envs + 80
 
 
+def test_nothing_is_played_after_a_dataset_unless_steps_is_stated(tmp_path):
+    settings = {key: x for key, x in QUICK.items() if key != "steps"}
+    dataset = {"source": ring_data(), "updates": 5}
+    summary = sfrl.train(
+        tmp_path, quiet=True, env={"id": "test/Ring-v0"}, dataset=dataset, **settings
+    )
+    assert summary["steps"] == 0
+
+
 def test_every_row_is_kept_and_only_unbroken_episodes_form_windows():
     obs, next_obs = [0, 1, 2, 7, 8, 9, 10], [1, 2, 3, 8, 9, 10, 11]
     ends = {"terminated": np.arange(7) == 0, "truncated": np.arange(7) == 4}
