@@ -29,7 +29,7 @@ def compare(
     groups = read_groups(dirs, notify)
     chosen = chosen_names(groups, labels or {})
     names = name_groups(groups, chosen)
-    normaliser = Normaliser(read_groups(single_task, notify)) if single_task else None
+    normaliser = Normaliser(read_groups(single_task, notify), notify) if single_task else None
     estimates = estimate(groups, normaliser)
     figures = draw(Context(names, chosen, headlines(estimates), normaliser, notify))
 

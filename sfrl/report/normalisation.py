@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import singledispatch
 from typing import Any
 
@@ -12,6 +12,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.core.state import Array
 from sfrl.envs.base import EnvSettings
 from sfrl.envs.reacher_settings import ReacherSettings
+from sfrl.report.finding import Notify
 from sfrl.report.groups import Group
 from sfrl.tasks.lists import parse_tasks
 
@@ -45,22 +46,30 @@ def _tasks(group: Group, split: str) -> list[Hashable]:
 
 
 class Normaliser:
-    def __init__(self, groups: Sequence[Group]) -> None:
-        levels: dict[Hashable, list[tuple[float, float]]] = defaultdict(list)
+    def __init__(self, groups: Sequence[Group], notify: Notify) -> None:
+        pairs: dict[Hashable, list[tuple[float, float]]] = defaultdict(list)
+        folders = {}
         for group in groups:
             if group.settings["agent.kind"] != BASELINE or len(group.tasks["train"]) != 1:
                 raise SfrlError(
                     f"--normalise takes DQN runs of one task each, unlike {group.members[0].folder}"
                 )
             (task,) = _tasks(group, "train")
-            first = {row["seed"]: row["train/return_mean"] for row in group.rows if not row["step"]}
-            for run in group.runs:
-                if run["seed"] in first:
-                    levels[task].append((first[run["seed"]], run["train"]["return"][0]))
-        self._levels = {task: np.array(pairs, float).mean(0) for task, pairs in levels.items()}
+            folders[task] = group.members[0].folder
+            pairs[task] += _first_and_last_returns(group, notify)
+        self._levels: dict[Hashable, Array] = {}
+        for task, own in pairs.items():
+            if sum(last - first for first, last in own) > 0:
+                self._levels[task] = np.mean(own, 0)
+            else:
+                self._levels[task] = np.full(2, np.nan)
+                notify(
+                    f"No return is normalised in a split with the task of {folders[task]}: "
+                    "no DQN of it is known to have gained by training"
+                )
 
     def __call__(self, group: Group, split: str, returns: Array) -> Array:
-        """Normalise a split's `returns` [..., task]."""
+        """Normalise a split's `returns` [..., task]: all of them, or none."""
         levels = [self._levels.get(task) for task in _tasks(group, split)]
         for index, name in enumerate(group.tasks[split]):
             if index >= len(levels) or levels[index] is None:
@@ -69,6 +78,19 @@ class Normaliser:
                     "evaluated in the same environment, with the same eval.steps and eval.epsilon"
                 )
         untrained, trained = np.array(levels).T
-        span = np.where(trained == untrained, np.nan, trained - untrained)
-        normalised: Array = (returns - untrained) / span
-        return normalised
+        return np.where(
+            np.isnan(trained).any(), np.nan, (returns - untrained) / (trained - untrained)
+        )
+
+
+def _first_and_last_returns(group: Group, notify: Notify) -> Iterator[tuple[float, float]]:
+    for member in group.members:
+        first = {row["seed"]: row["train/return_mean"] for row in member.rows if not row["step"]}
+        for run in member.summary["runs"]:
+            if run["seed"] in first and not run["diverged"]:
+                yield first[run["seed"]], run["train"]["return"][0]
+            else:
+                cause = "it diverged" if run["diverged"] else "its untrained return is unknown"
+                notify(
+                    f"Left out of --normalise, as {cause}: seed {run['seed']} of {member.folder}"
+                )

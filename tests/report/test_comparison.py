@@ -215,17 +215,40 @@ def test_a_run_is_reported_and_normalised_without_its_environment(tmp_path):
     assert means == {"return": 9, "normalised": 1, "expected": 2.5}
 
 
-def test_a_dqn_normalises_only_returns_of_its_own_distance_scale(tmp_path):
-    def dqn(name, scale):
-        changes = {"env.distance_scale": scale, "tasks.train": ["target_0"]}
-        folder = make_run(tmp_path / name, changes, source="dqn")
-        summary = json.loads((folder / "summary.json").read_text())
-        summary["tasks"] |= {"train": ["target_0"], "validation": ["target_0"]}
-        summary["runs"][0] = {"seed": 0, "diverged": False, "train": {"return": [9.0]}}
-        (folder / "summary.json").write_text(json.dumps(summary))
-        return folder
+def single_task_dqn(folder, changes=(), last=9.0, diverged=False):
+    changes = {"tasks.train": ["target_0"], "seed": 0} | dict(changes)
+    make_run(folder, changes, source="dqn")
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["tasks"] |= {"train": ["target_0"], "validation": ["target_0"]}
+    summary["runs"][0] = {
+        "seed": changes["seed"],
+        "diverged": diverged,
+        "train": {"return": [last]},
+    }
+    (folder / "summary.json").write_text(json.dumps(summary))
+    return folder
 
-    plain, stretched = dqn("plain", 1), dqn("stretched", 4)
+
+@pytest.mark.parametrize("fault", ["diverged", "no metrics", "no gain"])
+def test_an_unsound_dqn_is_named_and_sets_no_level(tmp_path, fault):
+    sound = single_task_dqn(tmp_path / "sound")
+    last = -5.0 if fault == "no gain" else 20.0
+    unsound = single_task_dqn(tmp_path / "unsound", {"seed": 1}, last, fault == "diverged")
+    if fault == "no metrics":
+        (unsound / "metrics.jsonl").unlink()
+    alone = Report(sound, normalise=[unsound])
+    assert {row["measure"] for row in alone.table()} == {"return"}
+    assert f"in a split with the task of {unsound}" in alone.printed
+    if fault != "no gain":
+        both = Report(sound, normalise=[sound, unsound])
+        assert [float(row["mean"]) for row in both.table(measure="normalised")] == [1]
+        assert f"seed 1 of {unsound}" in both.printed
+
+
+def test_a_dqn_normalises_only_returns_of_its_own_distance_scale(tmp_path):
+    plain, stretched = (
+        single_task_dqn(tmp_path / str(x), {"env.distance_scale": x}) for x in (1, 4)
+    )
     with pytest.raises(SfrlError, match="no DQN for target_0"):
         Report(stretched, normalise=[plain])
     (row,) = Report(stretched, normalise=[stretched]).table(measure="normalised")
