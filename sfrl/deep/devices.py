@@ -1,4 +1,4 @@
-"""Choosing a device that works, and sending tensors to it."""
+"""Choosing a device that works."""
 
 import gc
 import os
@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
-from torch import Tensor
 
 from sfrl.core import machine
 from sfrl.core.errors import SfrlError
@@ -42,14 +41,6 @@ def use_built_kernels() -> None:
     """
     if native := getattr(torch.backends, "python_native", None):
         native.triton.disable()
-
-
-def upload(tensor: Tensor, device: torch.device) -> Tensor:
-    """From the host, without waiting for the device. `tensor` may be changed at once."""
-    if device.type == "cpu":
-        return tensor
-    # torch keeps pinned buffers, and reuses each once the copy from it is done.
-    return tensor.pin_memory().to(device, non_blocking=True)
 
 
 def free_gpu_memory(device: torch.device) -> int:

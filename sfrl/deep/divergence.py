@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import Array, State, nest, part
-from sfrl.deep.devices import upload
-from sfrl.deep.tensors import assign, fill, to_state
+from sfrl.deep.run_axis import assign
+from sfrl.deep.tensors import fill, to_state
+from sfrl.deep.uploads import upload
 
 UPDATES_PER_CHECK = 100
 

@@ -12,9 +12,9 @@ from torch import Tensor
 
 from sfrl.core.errors import SfrlError
 from sfrl.deep.cpu_graph import CpuGraph
-from sfrl.deep.devices import upload, use_built_kernels
-from sfrl.deep.parcel import Parcel
+from sfrl.deep.devices import use_built_kernels
 from sfrl.deep.settings import Execution
+from sfrl.deep.uploads import Parcel, upload
 
 Result = TypeVar("Result")
 
@@ -56,13 +56,6 @@ def resolve_execution(execution: Execution, device: torch.device, users_code: bo
 def compiled(function: Callable[..., Result], execution: Execution) -> Callable[..., Result]:
     """For a function without a backward pass or an optimiser's step, which torch cannot trace."""
     return torch.compile(function, dynamic=False) if execution == "compile" else function
-
-
-def seed_torch(seed: int, device: torch.device) -> None:
-    """Only this device's generator: `torch.manual_seed` is too slow to call on every step."""
-    if device.type == "cuda":
-        torch.cuda.default_generators[device.index or 0].manual_seed(seed)
-    torch.default_generator.manual_seed(seed)
 
 
 def wrap(

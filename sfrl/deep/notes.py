@@ -14,8 +14,9 @@ def unmet_rewards(plan: Plan, replay: Replay, run: int, learns_phi: bool) -> lis
     kept, effect = "training", "have learned nothing of it"
     if replay.written > replay.length:
         kept, effect = "what replay holds", "may know nothing of it"
+    subject = "The reward of " * learns_phi + ", ".join(names)
     return [
-        f"{', '.join(names)} never fired in {kept}, so the tasks that reward it {effect}. "
+        f"{subject} never fired in {kept}, so the tasks that reward it {effect}. "
         "Try more steps, or a higher agent.epsilon or agent.hold."
     ]
 
@@ -27,5 +28,4 @@ def _silent_features(plan: Plan, replay: Replay, run: int) -> list[str]:
 
 def _unpaid_tasks(replay: Replay, run: int) -> list[str]:
     task, reward = (replay.stored(name)[:, run].cpu().numpy() for name in ("task", "reward"))
-    unpaid = (number for number in np.unique(task) if not np.ptp(reward[task == number]))
-    return [f"The reward of tasks.train[{number}]" for number in unpaid]
+    return [f"tasks.train[{n}]" for n in np.unique(task) if not np.ptp(reward[task == n])]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import Array, State
-from sfrl.deep.devices import upload
+from sfrl.deep.uploads import upload
 
 COLUMNS = ("obs", "features", "discount")
 BLOCK_VALUES = 2**22

@@ -10,8 +10,8 @@ from torch import Tensor
 from sfrl.core.state import Array
 from sfrl.deep.acting import gpi_values, head_values
 from sfrl.deep.agents.base import Agent, of_task
-from sfrl.deep.devices import upload
 from sfrl.deep.policy import DeepPolicy
+from sfrl.deep.uploads import upload
 
 
 class DeepTeam:

@@ -14,7 +14,7 @@ from sfrl.core.state import Array, State, nest, part
 from sfrl.core.trainer import SLICE_SECONDS
 from sfrl.deep.devices import resolve_device
 from sfrl.deep.divergence import UPDATES_PER_CHECK, LastGood
-from sfrl.deep.execution import compiled, resolve_execution, seed_torch, wrap
+from sfrl.deep.execution import compiled, resolve_execution, wrap
 from sfrl.deep.learner import Learner
 from sfrl.deep.notes import unmet_rewards
 from sfrl.deep.parts import Parts
@@ -172,8 +172,12 @@ class DeepTrainer:
 
     def _seed_torch(self, purpose: str) -> None:
         """So that dropout, or any other noise in a user's code, is the same after a resume."""
-        if self._has_users_code:
-            seed_torch(2 * self.learner.updates + (purpose == "acting"), self.device)
+        if not self._has_users_code:
+            return
+        seed = 2 * self.learner.updates + (purpose == "acting")
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` is too slow for every step
+        if self.device.type == "cuda":
+            torch.cuda.default_generators[self.device.index or 0].manual_seed(seed)
 
     def _unsound(self) -> Array:
         """[run] whether the loss or the network's outputs have gone non-finite."""

@@ -11,7 +11,7 @@ from sfrl.evaluation.tables import COLUMNS
 
 def explaining_tables(summary: dict[str, Any], split: str) -> dict[str, Table]:
     """Means over the seeds."""
-    names, heads, title = summary["tasks"][split], summary["heads"], TITLES[split]
+    names, heads, title = summary["tasks"][split], summary["heads"], TITLES[split].capitalize()
 
     def mean(measure: str) -> Any:
         return np.ma.masked_invalid(over_runs(summary, split, measure)).mean(0).filled(np.nan)

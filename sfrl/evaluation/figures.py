@@ -17,11 +17,11 @@ from sfrl.envs.four_room import FourRoomSettings
 from sfrl.envs.reacher.arms import ARMS
 from sfrl.envs.reacher_settings import ReacherSettings
 from sfrl.evaluation.evaluator import Outcome
-from sfrl.evaluation.results import UTILITY, Row, over_runs
+from sfrl.evaluation.results import TITLES, UTILITY, Row, over_runs
 from sfrl.linear.settings import StudySettings
 from sfrl.tasks.lists import Tasks
 
-SHOWN_SPLITS = {"train": "training tasks", "held_out": "held-out tasks"}
+SHOWN_SPLITS = {split: TITLES[split] for split in ("train", "held_out")}
 MAX_ROOMS = 12
 
 

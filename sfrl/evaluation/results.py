@@ -29,10 +29,10 @@ UTILITY_MEASURES = {
 }
 MAX_TASK_METRICS = 64
 TITLES = {
-    "train": "Training tasks",
-    "adapted": "Tasks added to the library (adaptation, not zero-shot)",
-    "validation": "Validation tasks",
-    "held_out": "Held-out tasks",
+    "train": "training tasks",
+    "adapted": "added tasks (not zero-shot)",
+    "validation": "validation tasks",
+    "held_out": "held-out tasks",
 }
 
 

@@ -52,7 +52,7 @@ def _task_table(summary: dict[str, Any], split: str, prefix: str = "") -> Table 
         return None
     names, runs = summary["tasks"][split], len(summary["runs"])
     rows = [[name, *(c[i] for c in columns.values())] for i, name in enumerate(names)]
-    title = TITLES[split] + (", fitted to rewards from replay" if prefix else "")
+    title = TITLES[split].capitalize() + (", fitted to rewards from replay" if prefix else "")
     title += f", mean of {runs} seeds" if runs > 1 else ""
     return Table(title, ["task", *columns], rows, ["mean", *map(mean_of_known, columns.values())])
 

@@ -7,17 +7,11 @@ import numpy as np
 
 from sfrl.core.state import Array
 from sfrl.display.statistics import Interval, iqm_interval, mean_interval
-from sfrl.evaluation.results import UTILITY, shown_splits
+from sfrl.evaluation.results import TITLES, UTILITY, shown_splits
 from sfrl.report.groups import Group
 from sfrl.report.normalisation import Normaliser
 
 MEASURES = ("score", "return", "error", "normalised")
-TASKS = {
-    "train": "training tasks",
-    "adapted": "added tasks (not zero-shot)",
-    "validation": "validation tasks",
-    "held_out": "held-out tasks",
-}
 
 
 class Estimate(NamedTuple):
@@ -35,13 +29,13 @@ def title(split: str, measure: str) -> str:
     if split == UTILITY:
         return "expected utility over drawn weights"
     what = "normalised return" if measure == "normalised" else measure
-    return f"{what} on {TASKS[split]}"
+    return f"{what} on {TITLES[split]}"
 
 
 def estimate(groups: Sequence[Group], normaliser: Normaliser | None) -> Estimates:
     """A split that is worth showing for one group is shown for all."""
     splits = {split for group in groups for split in shown_splits(group.tasks)}
-    keys = [(split, measure) for split in TASKS if split in splits for measure in MEASURES]
+    keys = [(split, measure) for split in TITLES if split in splits for measure in MEASURES]
     found: Estimates = {key: {} for key in (*keys, (UTILITY, "expected"))}
     for (split, measure), own in found.items():
         for group, values in _values(groups, split, measure, normaliser):

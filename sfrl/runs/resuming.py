@@ -95,6 +95,6 @@ def _require_same(now: dict[str, Any], was: dict[str, Any], folder: RunFolder) -
     if differences:
         raise SfrlError(
             f"{folder.path} holds a run with a different config: "
-            f"{'; '.join(differences[:MAX_SHOWN])}. Only `steps` may change. "
-            "Choose another run_dir."
+            f"{'; '.join(differences[:MAX_SHOWN])}. Only steps, {', '.join(PRESENT_KEYS)} may "
+            "change. Choose another run_dir."
         )

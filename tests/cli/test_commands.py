@@ -68,7 +68,7 @@ def test_the_paper_experiments_are_the_published_recipe(name):
 @pytest.mark.parametrize(
     ("script", "arguments", "cause"),
     [
-        ("train.py", ["colour=red"], "colour"),
+        ("train.py", ["colour=red"], "colour is no setting"),
         ("train.py", ["experiment=nothing"], "nothing"),
         ("train.py", ["returns.lam=1.5"], "returns.lam=1.5"),
         ("train.py", ["tasks.train=[[1,"], "[[1,"),

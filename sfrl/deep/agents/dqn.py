@@ -10,9 +10,9 @@ from sfrl.deep.networks.psi import PsiNetwork
 from sfrl.deep.networks.torsos import Scaled
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
+from sfrl.deep.run_axis import mean_and_scale
 from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DqnSettings
-from sfrl.deep.tensors import mean_and_scale
 
 
 class Dqn(Agent):

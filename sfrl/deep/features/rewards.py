@@ -13,8 +13,8 @@ from sfrl.deep.features.settings import LearnedFeatures
 from sfrl.deep.optimiser import Adam
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.storage import Replay
+from sfrl.deep.run_axis import mean_and_scale
 from sfrl.deep.settings import Execution
-from sfrl.deep.tensors import mean_and_scale
 
 
 def fit_rewards(

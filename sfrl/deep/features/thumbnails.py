@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from sfrl.core.images import Image, Layout
-from sfrl.deep.tensors import mean_and_scale
+from sfrl.deep.run_axis import mean_and_scale
 
 MOST_PIXELS = 16
 """Along a side."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sfrl.deep.actions import WholeActions
 from sfrl.deep.networks.layers import Generators, StackedLinear, affine
-from sfrl.deep.tensors import assign
+from sfrl.deep.run_axis import assign
 
 MOST_SHRINKAGE = 0.8
 """A smaller scale means larger weights and errors, so it is approached step by step."""

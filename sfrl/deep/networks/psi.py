@@ -9,9 +9,9 @@ from sfrl.deep.networks.convolutions import ImageTorso
 from sfrl.deep.networks.heads import Outputs, PsiHeads
 from sfrl.deep.networks.layers import Generators, StackedLinear, StackedMlp
 from sfrl.deep.networks.torsos import Binned, OneHot, Scaled, UserTorso, one_hot_columns
+from sfrl.deep.run_axis import assign
 from sfrl.deep.scales import Rescaling
 from sfrl.deep.settings import DeepSettings
-from sfrl.deep.tensors import assign
 
 PER_NET = ("torso", "hidden", "heads.linear", "heads.common")
 """The parts whose tensors are [run × nets, ...]."""

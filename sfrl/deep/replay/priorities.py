@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from sfrl.deep.devices import upload
 from sfrl.deep.replay.batch import Batch
 from sfrl.deep.replay.samplers import Sampler
 from sfrl.deep.replay.storage import Replay
+from sfrl.deep.uploads import upload
 
 FAN_OUT = 32
 FLOOR = 0.1

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import FRAMES, Array, State
-from sfrl.deep.parcel import Parcel
+from sfrl.deep.uploads import Parcel
 
 Transitions = dict[str, Array]
 """Arrays by the name of their column. `Batch` says what each holds."""

@@ -12,7 +12,7 @@ import gymnasium
 from pydantic import Field, model_validator
 
 from sfrl.core.actions import ActionTable
-from sfrl.core.errors import SfrlError
+from sfrl.core.errors import SfrlError, raised_by
 from sfrl.core.settings import Count
 from sfrl.core.spaces import Space
 from sfrl.core.spec import Spec
@@ -21,7 +21,7 @@ from sfrl.core.streams import generator
 from sfrl.envs.base import EnvSettings, Episodes
 from sfrl.envs.gym.batch import GymnasiumBatch, GymnasiumEpisodes
 from sfrl.envs.gym.copies import Copies, Copy, Recipe
-from sfrl.envs.gym.factory import Env, FactoryField, raised_by
+from sfrl.envs.gym.factory import Env, FactoryField
 from sfrl.envs.gym.features import BUILT_IN
 from sfrl.envs.gym.front import known_front
 from sfrl.envs.gym.named_wrappers import NamedWrapper

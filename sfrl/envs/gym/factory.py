@@ -2,7 +2,6 @@
 
 import json
 import pkgutil
-import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
@@ -91,11 +90,3 @@ FactoryField = Annotated[
     # In Python it stays whole, so that a config that is dumped and read again can still call it.
     PlainSerializer(lambda factory, info: factory.name if info.mode_is_json() else factory),
 ]
-
-
-def raised_by(error: BaseException, packages: tuple[str, ...]) -> bool:
-    """Whether an error began in one of these packages, and not in the user's own code."""
-    while isinstance(error.__context__, type(error)):  # Gymnasium raises some again
-        error = error.__context__
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return frame.f_globals.get("__name__", "").partition(".")[0] in packages

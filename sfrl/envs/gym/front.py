@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -50,12 +49,10 @@ def _kept(env: Env, gamma: float, compute: Callable[[float], Array]) -> Array:
     contents = [Path(file).read_bytes() for file in files if Path(file).is_file()]
     key = hashlib.sha256(repr((gamma, arguments, contents)).encode()).hexdigest()
     path = user_cache_path("sfrl") / "fronts" / f"{key}.npy"
-    with suppress(OSError, ValueError, EOFError):
+    with suppress(OSError, ValueError, EOFError):  # it may be absent, or half written
         return np.asarray(np.load(path))
     front = np.array(compute(gamma), float)
     with suppress(OSError):  # without a writable home, it is found anew each time
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.npy")
-        np.save(partial, front)
-        partial.replace(path)
+        np.save(path, front)
     return front

@@ -6,9 +6,9 @@ import gymnasium
 from pydantic import ConfigDict, model_validator
 
 from sfrl.core.classes import load_class
-from sfrl.core.errors import SfrlError
+from sfrl.core.errors import SfrlError, raised_by
 from sfrl.core.settings import Settings
-from sfrl.envs.gym.factory import Env, raised_by
+from sfrl.envs.gym.factory import Env
 
 
 class NamedWrapper(Settings):

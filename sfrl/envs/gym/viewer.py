@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sfrl.core.errors import SfrlError
+from sfrl.core.errors import SfrlError, raised_by
 from sfrl.core.state import Array
 from sfrl.envs.gym.copies import Copy
-from sfrl.envs.gym.factory import raised_by
 
 GRAPHICS = ("gymnasium", "mujoco", "glfw", "OpenGL", "pygame")
 

@@ -1,4 +1,4 @@
-"""Many small arrays to a GPU in one transfer."""
+"""Sending values to a device without waiting for it."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -13,8 +13,16 @@ ALIGNMENT = 256
 """As torch's own tensors have, so that the same kernels are chosen."""
 
 
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """From the host, without waiting for the device. `tensor` may be changed at once."""
+    if device.type == "cpu":
+        return tensor
+    # torch keeps pinned buffers, and reuses each once the copy from it is done.
+    return tensor.pin_memory().to(device, non_blocking=True)
+
+
 class Parcel:
-    """While the arrays' types and shapes stay the same, each `send` fills the same tensors."""
+    """Many arrays in one transfer. While their types and shapes stay, so do the tensors."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
