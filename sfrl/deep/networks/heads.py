@@ -61,11 +61,12 @@ class PsiHeads(nn.Module):
         Given `action` [run, batch, ...], only that action's ψ [run, batch, head, feature].
         """
         layers = [self.linear, self.common] if self.common else [self.linear]
+        weights, biases = [x.weight for x in layers], [x.bias for x in layers]
         if self.basis is None:  # adding the weights costs less than a second product
-            weight = self._per_action(*(layer.weight for layer in layers))
-            y = affine(x, weight, self._per_action(*(layer.bias for layer in layers)))
+            y = affine(x, self._per_action(*weights), self._per_action(*biases))
         else:  # polynomials cost by the row, and a batch seldom has as many as the weights
-            y = self._per_action(*(layer(x) for layer in layers))
+            y = affine(x, torch.cat(weights, 2), torch.cat(biases, 2))
+            y = self._per_action(*y.split_with_sizes([bias.shape[2] for bias in biases], 2))
         y = self._by_head(y)
         if action is None:
             return torch.addcmul(self.offset, y, self.scale) if self.scaled else y
