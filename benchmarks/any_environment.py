@@ -29,7 +29,7 @@ def measured(row, seed, runs, top):
     version, settings = (5, ["gamma=0.99"]) if name in BODIES else (0, ENVIRONMENTS[name])
     own = [f"experiment=gymnasium_{agent}", f"env.id={name}-v{version}", *settings]
     seeds = [f"seed={seed}", f"runs={runs}", "eval.every=1000000"]
-    for run in train(top / row / str(seed), *own, *seeds)[0]["runs"]:
+    for run in train(top / row / f"{seed}_{runs}", *own, *seeds)[0]["runs"]:
         utility, tasks = run.get("utility", {}), run["train"]
         own_share = sum(tasks["discounted"]) / sum(tasks.get("optimum", [np.nan]))
         shares = utility.get("expected", np.nan), utility.get("share", np.nan), own_share
@@ -39,12 +39,14 @@ def measured(row, seed, runs, top):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=ROWS, help=", ".join(ROWS))
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--seeds", type=int, nargs="+", help="in place of 5, or 3 on a body")
     parser.add_argument("--out", type=Path, default=ROOT / "outputs/any_environment")
     arguments, file = parser.parse_args(), RESULTS / "any_environment.csv"
     for row in arguments.rows:
-        new = list(measured(row, arguments.seed, arguments.runs, arguments.out))
+        # A body's seeds take turns, so that each is timed alone.
+        seeds = arguments.seeds or (range(3) if row.endswith(BODIES) else None)
+        jobs = [(seed, 1) for seed in seeds] if seeds else [(0, 5)]
+        new = [line for job in jobs for line in measured(row, *job, arguments.out)]
         show(row, HEADINGS, new)
         old = list(csv.reader(file.read_text().splitlines()))[1:] if file.exists() else []
         by_key = {(line[0], int(line[1])): line for line in old + new}
