@@ -19,19 +19,38 @@ def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int |
     return np.where(uniform < epsilon, (uniform / epsilon * actions).astype(np.int64), greedy)
 
 
+def nearby_choices(
+    greedy: Array, uniform: Array, epsilon: float, choices: Array
+) -> tuple[Array, Array]:
+    """`greedy` plus normal noise of ε times half the choices, rounded and clipped, and its chance."""
+    from scipy.special import ndtr, ndtri
+
+    deviation, last = epsilon * choices / 2, choices - 1
+    action = np.rint(greedy + deviation * ndtri(uniform)).clip(0, last)
+    below = np.where(action == 0, 0, ndtr((action - 0.5 - greedy) / deviation))
+    up_to = np.where(action == last, 1, ndtr((action + 0.5 - greedy) / deviation))
+    return action.astype(np.int64), up_to - below
+
+
 class Explorer:
     """ε-greedy, where a random action is held for up to `hold` steps (Dabney et al.'s εz-greedy).
 
     Held actions cross distances that a random walk would take the square of the time for. Where
-    actions have joints, each joint explores by itself.
+    actions have joints, each joint explores by itself: `nearby` its greedy value, unless ε is 1.
     """
 
     def __init__(
-        self, seeds: Sequence[int], purpose: str, envs: int, choices: Array, hold: int
+        self,
+        seeds: Sequence[int],
+        purpose: str,
+        envs: int,
+        choices: Array,
+        hold: int,
+        nearby: bool = False,
     ) -> None:
         shape = envs, *np.shape(choices)
         self._noise, self._lengths = (Uniforms(seeds, purpose + x, *shape) for x in ("", " hold"))
-        self._actions, self._hold = choices, hold
+        self._actions, self._hold, self._nearby = choices, hold, nearby
         self._held, self._steps_left = np.zeros((2, len(seeds), *shape), np.int64)
 
     def choose(
@@ -51,6 +70,8 @@ class Explorer:
         self, time: int, greedy: Array, follows: Array, epsilon: float, scouts: float
     ) -> tuple[Array, Array]:
         noise = self._noise[time]
+        if self._nearby and 0 < epsilon < 1:
+            return nearby_choices(greedy, noise, epsilon, self._actions)
         action = epsilon_greedy(greedy, noise, epsilon, self._actions)
         probability = np.where(action == greedy, 1 - epsilon, 0) + epsilon / self._actions
         if self._hold == 1:

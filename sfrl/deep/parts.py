@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
+from sfrl.core.actions import has_polynomials
 from sfrl.core.exploration import Explorer
 from sfrl.core.streams import Uniforms, spawn_seeds
 from sfrl.deep.agents.base import Agent, build_agent
@@ -14,7 +15,7 @@ from sfrl.deep.features.given import Features, build_features
 from sfrl.deep.plan import Plan
 from sfrl.deep.replay.frames import FrameReplay
 from sfrl.deep.replay.priorities import PrioritisedSampler
-from sfrl.deep.replay.samplers import Sampler, UniformSampler
+from sfrl.deep.replay.samplers import RecentSampler, Sampler, UniformSampler
 from sfrl.deep.replay.storage import Replay
 from sfrl.envs.base import BatchEnv
 from sfrl.envs.gym.tasks import TaskCopies
@@ -51,9 +52,11 @@ def _replay(plan: Plan, device: torch.device) -> Replay:
 
 def _sampler(plan: Plan, replay: Replay) -> Sampler:
     agent = plan.agent
-    if not agent.priority:
-        return UniformSampler(replay, plan.seeds, agent.batch)
-    return PrioritisedSampler(replay, plan.seeds, agent.batch, agent.priority)
+    if agent.priority:
+        return PrioritisedSampler(replay, plan.seeds, agent.batch, agent.priority)
+    if agent.recency:
+        return RecentSampler(replay, plan.seeds, agent.batch, agent.recency)
+    return UniformSampler(replay, plan.seeds, agent.batch)
 
 
 def _collector(plan: Plan) -> Collector:
@@ -70,7 +73,8 @@ def _collector(plan: Plan) -> Collector:
     else:
         env = settings.build(seeds)
     sizes = plan.agent.envs, plan.spec.choices, plan.agent.hold
-    explorer = Explorer(plan.seeds, f"explore {plan.stored_steps}", *sizes)
+    nearby = plan.agent.nearby and has_polynomials(plan.spec.action_space, plan.spec.joints)
+    explorer = Explorer(plan.seeds, f"explore {plan.stored_steps}", *sizes, nearby)
     return Collector(env, schedule, explorer, plan.gamma, len(plan.seeds))
 
 

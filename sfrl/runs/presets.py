@@ -37,6 +37,10 @@ def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated)
         _overlay(values, {"agent": {"target_epsilon": 0}}, is_stated)
     if flat.get("agent.hold") == 1:
         _overlay(values, {"agent": {"scouts": 0}}, is_stated)
+    elif flat.get("agent.nearby"):
+        _overlay(values, {"agent": {"nearby": False}}, is_stated)
+    if flat.get("agent.priority"):
+        _overlay(values, {"agent": {"recency": 0}}, is_stated)
 
 
 def _number_actions_whole(values: Tree) -> None:

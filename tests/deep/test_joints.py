@@ -115,12 +115,23 @@ def test_a_new_scale_leaves_every_joints_psi_as_it_was(space):
     torch.testing.assert_close(heads(x), before)
 
 
-def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played():
-    explorer, greedy = Explorer([0], "test", 20_000, np.array([2, 3]), 1), np.ones((1, 20_000, 2))
-    (played,), (chance,) = explorer.choose(0, greedy.astype(int), greedy[..., 0] > 0, 0.6, 0)
+@pytest.mark.parametrize("nearby", [False, True])
+def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played(nearby):
+    explorer = Explorer([0], "test", 20_000, np.array([2, 3]), 1, nearby)
+    greedy = np.ones((1, 20_000, 2), int)
+    (played,), (chance,) = explorer.choose(0, greedy, greedy[..., 0] > 0, 0.6, 0)
     _, first, counts = np.unique(played, axis=0, return_index=True, return_counts=True)
     assert len(counts) == 6
     np.testing.assert_allclose(counts / 20_000, chance[first], atol=0.01)
+
+
+@pytest.mark.parametrize(("epsilon", "deviation"), [(0, 0), (0.1, 5.05), (1, 101 / 12**0.5)])
+def test_nearby_noise_runs_from_greedy_to_uniform_play(epsilon, deviation):
+    explorer = Explorer([0], "test", 20_000, np.array([101, 101]), 1, nearby=True)
+    greedy = np.full((1, 20_000, 2), 50)
+    played, _ = explorer.choose(0, greedy, greedy[..., 0] > 0, epsilon, 0)
+    assert played.mean() == pytest.approx(50, abs=0.5)
+    assert played.std() == pytest.approx(deviation, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -50,21 +50,37 @@ class UniformSampler(Sampler):
         self._runs = np.arange(replay.runs)[:, None]
 
     def draw(self, update: int) -> Tensor:
-        return self._rows(self._samples(update, self.replay.filled))
+        return self._rows(self._samples(update, self.replay.written))
 
     def draw_ahead(self, update: int, steps: int) -> Tensor | None:
         written, length = self.replay.written + 1, self.replay.length
-        samples = self._samples(update, min(written, length))
+        samples = self._samples(update, written)
         ages = (written - samples // self.replay.envs) % length
         # Adding a step also cuts off the one after it.
         return self._rows(samples) if ages.min() > steps else None
 
-    def _samples(self, update: int, filled: int) -> Array:
-        """[run, batch] each one's number among its run's transitions."""
-        return (self.uniforms[update] * (filled * self.replay.envs)).astype(np.int64)
+    def _samples(self, update: int, written: int) -> Array:
+        """[run, batch] each one's number among its run's transitions, after `written` steps."""
+        return (self.uniforms[update] * self._held(written)).astype(np.int64)
+
+    def _held(self, written: int) -> int:
+        return min(written, self.replay.length) * self.replay.envs
 
     def _rows(self, samples: Array) -> Tensor:
         return torch.from_numpy(self.replay.row_of(samples, self._runs))
 
     def batch(self, drawn: Tensor) -> Batch:
         return Batch(self.replay, drawn)
+
+
+class RecentSampler(UniformSampler):
+    """A transition's age, as a share of the oldest's, is a uniform number to 1 + `recency`."""
+
+    def __init__(self, replay: Replay, seeds: Sequence[int], size: int, recency: float) -> None:
+        super().__init__(replay, seeds, size)
+        self._power = 1 + recency
+
+    def _samples(self, update: int, written: int) -> Array:
+        held = self._held(written)
+        ages = (self.uniforms[update] ** self._power * held).astype(np.int64)
+        return (written * self.replay.envs - 1 - ages) % held

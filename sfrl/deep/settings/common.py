@@ -50,6 +50,8 @@ class DeepSettings(AgentSettings):
     epsilon: Fraction = 0.5
     epsilon_final: Fraction = 1.0
     """The share of `epsilon` that is left at the end of its linear schedule."""
+    nearby: bool = False
+    """A Box's joints explore by normal noise about their greedy values, which ε scales."""
     hold: Count = 1
     """The most steps for which a random action is held. n steps have a chance of about 1/n²."""
     scouts: Fraction = 0.0
@@ -95,6 +97,8 @@ class DeepSettings(AgentSettings):
     """The weight of the error of ψ·w, beside that of ψ."""
     priority: float = Field(default=0.0, ge=0, le=2)
     """Replay is drawn in proportion to this power of the TD error; 0 is uniform."""
+    recency: float = Field(default=0.0, ge=0, le=4)
+    """How much newer transitions are favoured. At 1, the newest quarter gives half of a batch."""
 
     @property
     def uses(self) -> frozenset[str]:
@@ -180,6 +184,10 @@ class DeepSettings(AgentSettings):
     def _refuse_idle_settings(self) -> Self:
         if self.scouts and self.hold == 1:
             raise ValueError("scouts hold their actions, so they need a hold above 1")
+        if self.nearby and self.hold > 1:
+            raise ValueError("nearby noise is drawn anew on every step, so it needs a hold of 1")
+        if self.recency and self.priority:
+            raise ValueError("recency has no effect with a priority")
         if self.torso and self.bins:
             raise ValueError("bins has no effect with a torso, which gets plain observations")
         for key in ("torso", "subclass"):
