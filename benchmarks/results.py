@@ -58,17 +58,21 @@ def adaptation(top, seeds):
     publish("adaptation", ["task", "seed", "zero_shot", "adapted"], rows)
 
 
+def train_seeds(folder, count, *overrides):
+    """On a CPU, the paper's large networks stay in the cache only one seed at a time."""
+    for own in (
+        [f"runs={count}"] if torch.cuda.is_available() else map("seed={}".format, range(count))
+    ):
+        train(folder / own.partition("=")[2], *overrides, own)
+
+
 def paper(top, seeds):
-    runs = f"runs={seeds or 3}"
-    # On a CPU, these large networks stay in the cache only one seed at a time.
-    for own in [runs] if torch.cuda.is_available() else [f"seed={n}" for n in range(seeds or 3)]:
-        train(top / "paper/sfdqn" / own.partition("=")[2], "experiment=reacher_sfdqn_paper", own)
-    train(top / "paper/dqn", "experiment=reacher_dqn_paper", runs)
+    for name in ("sfdqn", "dqn"):
+        train_seeds(top / "paper" / name, seeds or 10, f"experiment=reacher_{name}_paper")
     for target in (0, 4, 8):  # the others are rotations of these
         tasks = [f"tasks.train=[target_{target}]", "tasks.held_out=[]", "tasks.validation=[]"]
-        train(
-            top / f"single/{target}", "experiment=reacher_dqn_paper", runs, "steps=200000", *tasks
-        )
+        alone = ["experiment=reacher_dqn_paper", "steps=200000", *tasks]
+        train_seeds(top / f"single/{target}", seeds or 5, *alone)
     paper_report(top, seeds)
 
 
@@ -155,7 +159,7 @@ PARTS = {part.__name__: part for part in (agents, adaptation, lambda_study, pape
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--seeds", type=int, help="in place of 3 or 5; 30 suits a GPU")
+    parser.add_argument("--seeds", type=int, help="in place of 3, 5 or 10; 30 suits a GPU")
     parser.add_argument("--out", type=Path, default=ROOT / "outputs/results")
     arguments = parser.parse_args()
     IMAGES.mkdir(exist_ok=True)

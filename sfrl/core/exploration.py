@@ -22,7 +22,7 @@ def epsilon_greedy(greedy: Array, uniform: Array, epsilon: float, actions: int |
 def nearby_choices(
     greedy: Array, uniform: Array, epsilon: float, choices: Array
 ) -> tuple[Array, Array]:
-    """`greedy` plus normal noise of ε times half the choices, rounded and clipped, and its chance."""
+    """The choices nearest to `greedy` plus normal noise, and the chance that each had."""
     from scipy.special import ndtr, ndtri
 
     deviation, last = epsilon * choices / 2, choices - 1
