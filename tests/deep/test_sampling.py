@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sfrl.core.exploration import Explorer
 from sfrl.deep.replay.priorities import PrioritisedSampler
+from sfrl.deep.replay.samplers import RecentSampler
 from sfrl.deep.replay.storage import Column, Replay
 
 COLUMNS = {"number": Column(torch.int64), "follows": Column(torch.bool)}
@@ -35,6 +36,17 @@ def test_transitions_are_drawn_by_priority_and_weighted_back(seed, length, writt
     for own, error, weight in zip(numbers, errors, weights, strict=True):
         np.testing.assert_allclose(own.bincount(), 40 * error / error.mean(), atol=1.5)
         np.testing.assert_allclose(own.bincount(weight), 40, rtol=0.1)
+
+
+@pytest.mark.parametrize("written", [40, 100, 130])
+def test_the_newest_quarter_gives_half_of_a_recent_batch(written):
+    replay = Replay(COLUMNS, 100, 1, 2, torch.device("cpu"))
+    for time in range(written):
+        replay.add({"number": np.full((1, 2), time), "follows": True})
+    sampler = RecentSampler(replay, (0,), 40_000, recency=1)
+    ages = written - 1 - sampler.batch(sampler.draw(0)).number.numpy()
+    assert np.unique(ages).tolist() == list(range(replay.filled))
+    assert (ages < replay.filled / 4).mean() == pytest.approx(0.5, abs=0.01)
 
 
 @pytest.mark.parametrize(("scouts", "hold", "longer_than_3"), [(0, 15, 0.2), (1, 5, 0.5)])
