@@ -27,6 +27,7 @@ for_joints:
   agent:
     epsilon: 0.2
     epsilon_final: 0.2
+    nearby: true
     hold: 1
     horizons: 2.0
     hidden: [256, 256]
@@ -36,4 +37,5 @@ for_joints:
     lr: 2.0e-3
     value_loss: 4.0
     priority: 0.0
+    recency: 1.0
     target_epsilon: 0.25

@@ -179,6 +179,9 @@ def test_defaults_follow_the_action_space_and_give_way_to_the_user():
     assert (config().returns.name, config().agent.hold) == ("n_step", 1)
     own = config("returns=watkins", "agent.batch=7", "steps=5000")
     assert (own.returns.name, own.agent.batch, own.steps) == ("watkins", 7, 5000)
+    assert (config().agent.nearby, config().agent.recency) == (True, 1)
+    other = config("agent.hold=5", "agent.priority=1").agent
+    assert (other.nearby, other.recency) == (False, 0)
     assert config("env.per_joint=false").returns.name == "fading"
     assert config("returns.n=7").returns == ReturnSettings(name="n_step", n=7)
     assert config("returns.lam=0.5").returns == ReturnSettings(name="fading", n=5, lam=0.5)
