@@ -99,7 +99,7 @@ RACES = {
     "deep_sea_treasure": UtilityRace("deep-sea-treasure-v0", 0.99),
     "fruit_tree": UtilityRace("fruit-tree-v0", 0.99),
     "minecart": UtilityRace("minecart-v0", 0.98, episodes=2),
-    "hopper": UtilityRace("mo-hopper-v5", 0.99, weights=32, steps=96_000),
+    "hopper": UtilityRace("mo-hopper-v5", 0.99, weights=32, steps=32_000),
     "halfcheetah": UtilityRace("mo-halfcheetah-v5", 0.99, weights=32, steps=32_000),
     "reacher": ReacherRace(),
 }
