@@ -14,7 +14,7 @@ from sfrl.core.errors import SfrlError
 from sfrl.deep.cpu_graph import CpuGraph
 from sfrl.deep.devices import use_built_kernels
 from sfrl.deep.settings import Execution
-from sfrl.deep.uploads import Parcel, upload
+from sfrl.deep.uploads import upload
 
 Result = TypeVar("Result")
 
@@ -80,26 +80,24 @@ class _CudaGraph(Generic[Result]):
         self._function, self._device = function, device
         self._stream = torch.cuda.Stream(device)
         self._graph = torch.cuda.CUDAGraph()
-        self._parcel, self._calls = Parcel(device), 0
+        self._inputs: list[Tensor] = []
+        self._calls = 0
 
     def __call__(self, *inputs: Tensor) -> Result:
-        static = self._parcel.send([x.numpy() for x in inputs])
+        self._inputs = self._inputs or [torch.empty_like(x, device=self._device) for x in inputs]
+        for static, x in zip(self._inputs, inputs, strict=True):
+            static.copy_(x.pin_memory(), non_blocking=True)
         self._calls += 1
-        if self._calls <= self.WARM_UP_CALLS:
-            # Capture needs earlier calls on a side stream. These are real, so none is undone.
-            current = torch.cuda.current_stream(self._device)
-            self._stream.wait_stream(current)
-            with torch.cuda.stream(self._stream):
-                self._result = self._function(*static)
-            current.wait_stream(self._stream)
-            return self._result
-        if self._calls == self.WARM_UP_CALLS + 1:
-            with (
-                torch.cuda.device(self._device),
-                torch.cuda.graph(self._graph, stream=self._stream),
-            ):
-                self._result = self._function(*static)
-            self._static = static
-        assert static is self._static, "a graph's inputs must keep their types and shapes"
-        self._graph.replay()  # on the device that it was captured on
+        with torch.cuda.device(self._device):
+            if self._calls <= self.WARM_UP_CALLS:
+                # Capture needs earlier calls on a side stream. These are real, so none is undone.
+                self._stream.wait_stream(torch.cuda.current_stream())
+                with torch.cuda.stream(self._stream):
+                    self._result = self._function(*self._inputs)
+                torch.cuda.current_stream().wait_stream(self._stream)
+                return self._result
+            if self._calls == self.WARM_UP_CALLS + 1:
+                with torch.cuda.graph(self._graph, stream=self._stream):
+                    self._result = self._function(*self._inputs)
+            self._graph.replay()
         return self._result

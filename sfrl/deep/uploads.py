@@ -1,6 +1,6 @@
 """Sending values to a device without waiting for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import accumulate
 
 import numpy as np
@@ -9,8 +9,7 @@ from torch import Tensor
 
 from sfrl.core.state import Array
 
-ALIGNMENT = 256
-"""As torch's own tensors have, so that the same kernels are chosen."""
+ALIGNMENT = 16
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:
@@ -21,31 +20,16 @@ def upload(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True)
 
 
-class Parcel:
-    """Many arrays in one transfer. While their types and shapes stay, so do the tensors."""
-
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
-        self._layout: list[tuple[np.dtype[np.generic], tuple[int, ...]]] = []
-
-    def send(self, arrays: Sequence[Array]) -> list[Tensor]:
-        """The arrays on the device. It does not wait, and they may be changed at once."""
-        if (layout := [(x.dtype, x.shape) for x in arrays]) != self._layout:
-            self._layout = layout
-            self._allocate(arrays)
-        for place, x in zip(self._places, arrays, strict=True):
-            place[...] = x
-        self._there.copy_(self._host.pin_memory(), non_blocking=True)
-        return self._tensors
-
-    def _allocate(self, arrays: Sequence[Array]) -> None:
-        *starts, total = accumulate((x.nbytes + -x.nbytes % ALIGNMENT for x in arrays), initial=0)
-        self._host = torch.empty(total, dtype=torch.uint8)
-        self._there = torch.empty_like(self._host, device=self._device)
-        spans = [
-            (slice(start, start + x.nbytes), x) for start, x in zip(starts, arrays, strict=True)
-        ]
-        self._places = [self._host.numpy()[at].view(x.dtype).reshape(x.shape) for at, x in spans]
-        self._tensors = [
-            self._there[at].view(getattr(torch, x.dtype.name)).view(x.shape) for at, x in spans
-        ]
+def upload_together(arrays: Mapping[str, Array], device: torch.device) -> dict[str, Tensor]:
+    """The arrays on `device`, as views of one buffer. It does not wait for the device."""
+    sizes = (x.nbytes + -x.nbytes % ALIGNMENT for x in arrays.values())
+    *starts, total = accumulate(sizes, initial=0)
+    host, places = np.empty(total, np.uint8), {}
+    for (name, x), start in zip(arrays.items(), starts, strict=True):
+        span = slice(start, start + x.nbytes)
+        host[span].view(x.dtype).reshape(x.shape)[...] = x
+        places[name] = span, getattr(torch, x.dtype.name), x.shape
+    there = upload(torch.from_numpy(host), device)
+    return {
+        name: there[span].view(kind).view(shape) for name, (span, kind, shape) in places.items()
+    }

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import FRAMES, Array, State
-from sfrl.deep.uploads import Parcel
+from sfrl.deep.uploads import upload_together
 
 Transitions = dict[str, Array]
 """Arrays by the name of their column. `Batch` says what each holds."""
@@ -56,12 +56,6 @@ class Replay:
         """The same memory as [row, ...]."""
         # NumPy writes a few values several times faster.
         self._arrays = {name: x.numpy() for name, x in self.columns.items() if x.is_cpu}
-        self._parcel = Parcel(device)
-        held = {name: x for name, x in self.columns.items() if x.numel()}
-        self._bytes = [x.view(length, -1).view(torch.uint8) for x in held.values()]
-        self._types = {
-            name: torch.empty(0, dtype=x.dtype).numpy().dtype for name, x in held.items()
-        }
 
     @property
     def filled(self) -> int:
@@ -83,18 +77,14 @@ class Replay:
             self._write(time, step)
             there = {name: torch.from_numpy(x) for name, x in others.items()}
         else:
-            there = self._send(time, step, others)
+            own = {name: step[name] for name in self.columns}
+            there = upload_together(own | others, self.device)
+            for name, column in self.columns.items():
+                column[time].copy_(there[name])
         self.written += 1
         if self.written >= self.length:
             self.columns["follows"][self.written % self.length].zero_()
         return there
-
-    def _send(self, time: int, step: Transitions, others: dict[str, Array]) -> dict[str, Tensor]:
-        """As bytes, all columns take one transfer and one kernel."""
-        own = [np.asarray(step[x], kind).ravel().view(np.uint8) for x, kind in self._types.items()]
-        sent = self._parcel.send([*own, *others.values()])
-        torch._foreach_copy_([column[time] for column in self._bytes], sent[: len(own)])
-        return dict(zip(others, sent[len(own) :], strict=True))
 
     def load(self, steps: Transitions) -> None:
         """Start with the latest of `steps` [time, run or 1, env, ...], as many as fit."""
