@@ -44,7 +44,7 @@ BODY_SETTINGS = {
     "small": {"gradient_updates": 1, "net_arch": [128, 128], "learning_rate": 1e-3, "tau": 0.02},
 }
 BODIES = ("hopper", "halfcheetah")
-FINE_GRID = 2001  # our evaluator plays numbered actions, so its actions are rounded to 0.001
+FINE_GRID = 255  # our evaluator plays numbered actions, so its actions are rounded to 0.008
 # Steps for each weight that it chooses, and steps over which ε falls. Minecart's are the example's
 # shares of a run: a fifteenth and a third.
 SCHEDULES = {
