@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sfrl.core.actions import JOINT_VALUES
 from sfrl.core.state import Array, State
 from sfrl.core.streams import Uniforms
 
@@ -25,7 +26,8 @@ def nearby_choices(
     """The choices nearest to `greedy` plus normal noise, and the chance that each had."""
     from scipy.special import ndtr, ndtri
 
-    deviation, last = epsilon * choices / 2, choices - 1
+    # On a coarser grid, rounding would undo nearly all of the noise.
+    deviation, last = epsilon * np.maximum(choices, JOINT_VALUES) / 2, choices - 1
     action = np.rint(greedy + deviation * ndtri(uniform)).clip(0, last)
     below = np.where(action == 0, 0, ndtr((action - 0.5 - greedy) / deviation))
     up_to = np.where(action == last, 1, ndtr((action + 0.5 - greedy) / deviation))

@@ -13,6 +13,8 @@ from sfrl.runs.trees import flatten, validated
 
 Tree = dict[str, Any]
 IsStated = Callable[[str], bool]
+RIVALS = ((("hold", 1), ("nearby", False)), (("priority", 0), ("recency", 0)))
+"""Agent settings that exclude each other, each with the value that turns it off."""
 
 
 def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated) -> None:
@@ -35,12 +37,13 @@ def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated)
     estimator = ESTIMATORS.get(str(flat.get("returns.name")))
     if estimator and estimator.needs_greedy_target:
         _overlay(values, {"agent": {"target_epsilon": 0}}, is_stated)
-    if flat.get("agent.hold") == 1:
+    for pair in RIVALS:
+        for (key, off), (rival, rival_off) in (pair, pair[::-1]):
+            name = f"agent.{key}"
+            if outranks_for_joints(name) and flat.get(name, off) != off:
+                _overlay(values, {"agent": {rival: rival_off}}, is_stated)
+    if flatten(values).get("agent.hold") == 1:
         _overlay(values, {"agent": {"scouts": 0}}, is_stated)
-    elif flat.get("agent.nearby"):
-        _overlay(values, {"agent": {"nearby": False}}, is_stated)
-    if flat.get("agent.priority"):
-        _overlay(values, {"agent": {"recency": 0}}, is_stated)
 
 
 def _number_actions_whole(values: Tree) -> None:

@@ -125,6 +125,14 @@ def test_the_stored_chance_of_a_joint_action_is_how_often_it_is_played(nearby):
     np.testing.assert_allclose(counts / 20_000, chance[first], atol=0.01)
 
 
+@pytest.mark.parametrize("choices", [2, 3, 9])
+def test_nearby_noise_moves_a_joint_as_often_on_a_coarse_grid(choices):
+    explorer = Explorer([0], "test", 20_000, np.array([choices] * 2), 1, nearby=True)
+    greedy = np.zeros((1, 20_000, 2), int)
+    played, _ = explorer.choose(0, greedy, greedy[..., 0] > 0, 0.2, 0)
+    assert (played > 0).mean() == pytest.approx(0.289, abs=0.01)  # a deviation of 0.9 passes 0.5
+
+
 @pytest.mark.parametrize(("epsilon", "deviation"), [(0, 0), (0.1, 5.05), (1, 101 / 12**0.5)])
 def test_nearby_noise_runs_from_greedy_to_uniform_play(epsilon, deviation):
     explorer = Explorer([0], "test", 20_000, np.array([101, 101]), 1, nearby=True)
@@ -182,6 +190,8 @@ def test_defaults_follow_the_action_space_and_give_way_to_the_user():
     assert (config().agent.nearby, config().agent.recency) == (True, 1)
     other = config("agent.hold=5", "agent.priority=1").agent
     assert (other.nearby, other.recency) == (False, 0)
+    whole = config("env.per_joint=false", "agent.recency=1").agent
+    assert (whole.priority, whole.recency) == (0, 1)
     assert config("env.per_joint=false").returns.name == "fading"
     assert config("returns.n=7").returns == ReturnSettings(name="n_step", n=7)
     assert config("returns.lam=0.5").returns == ReturnSettings(name="fading", n=5, lam=0.5)

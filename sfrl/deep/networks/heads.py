@@ -65,7 +65,7 @@ class PsiHeads(nn.Module):
         if self.basis is None:  # adding the weights costs less than a second product
             y = affine(x, self._per_action(*weights), self._per_action(*biases))
         else:  # polynomials cost by the row, and a batch seldom has as many as the weights
-            y = affine(x, torch.cat(weights, 2), torch.cat(biases, 2))
+            y = affine(x, torch.cat(tuple(weights), 2), torch.cat(tuple(biases), 2))
             y = self._per_action(*y.split_with_sizes([bias.shape[2] for bias in biases], 2))
         y = self._by_head(y)
         if action is None:
