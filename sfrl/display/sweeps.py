@@ -18,6 +18,7 @@ class Point(NamedTuple):
     x: float
     result: Interval
     colour: str
+    diverged: bool
 
 
 def sweep_figure(panels: Mapping[str, Mapping[str, Sequence[Point]]], swept: str) -> Figure:
@@ -40,9 +41,11 @@ def sweep_figure(panels: Mapping[str, Mapping[str, Sequence[Point]]], swept: str
                 linestyle=dashes,
                 label=style.literal(label) if len(labels) > 1 else None,
             )
-            for x, (mean, low, high), colour in points:
+            for x, (mean, low, high), colour, diverged in points:
                 axes.plot([x, x], [low, high], color=colour, marker="_", alpha=0.7)
                 axes.plot(x, mean, marker, color=colour, markersize=7, zorder=3)
+                if diverged:
+                    axes.plot(x, mean, "kx", markersize=12, zorder=4, label="a seed diverged")
         xs = [point.x for points in lines.values() for point in points]
         if 0 < LOGARITHMIC_RATIO * min(xs) <= max(xs):
             axes.set_xscale("log")

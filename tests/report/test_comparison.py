@@ -114,6 +114,16 @@ def test_a_swept_number_gets_a_line_for_each_choice_of_the_other_settings(tmp_pa
     assert to_hex(point.get_color()) == curves["returns=lambda returns.lam=0.2"].get_color()
 
 
+def test_a_sweep_crosses_the_point_of_a_group_with_a_diverged_seed(tmp_path):
+    make_run(tmp_path / "sound", {"gamma": 0.5}, score=1)
+    file = make_run(tmp_path / "unsound", {"gamma": 0.9}, score=0.25) / "summary.json"
+    file.write_text(file.read_text().replace('"diverged": false', '"diverged": true'))
+    report = Report(tmp_path)
+    assert report.key("sweep_gamma") == ["a seed diverged"]
+    (cross,) = (x for x in report.figures["sweep_gamma"].axes[0].lines if x.get_marker() == "x")
+    assert cross.get_xydata().tolist() == [[0.9, 0.25]]
+
+
 def test_the_users_labels_go_by_folder_or_by_name(tmp_path):
     for name, gamma in (("ours/a", 0.1), ("ours/b", 0.2), ("theirs", 0.3), ("other", 0.4)):
         make_run(tmp_path / name, {"gamma": gamma})

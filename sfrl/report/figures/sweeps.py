@@ -39,7 +39,12 @@ def sweep_figures(context: Context) -> dict[str, Figure]:
         for label, line in zip(labels.values(), lines, strict=True):
             for (split, measure), own in context.shown.items():
                 if points := [
-                    Point(g.settings[key], own[g].mean, context.colours[context.names[g]])
+                    Point(
+                        g.settings[key],
+                        own[g].mean,
+                        context.colours[context.names[g]],
+                        g.diverged > 0,
+                    )
                     for g in line
                     if g in own
                 ]:
