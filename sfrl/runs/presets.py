@@ -17,8 +17,11 @@ RIVALS = ((("hold", 1), ("nearby", False)), (("priority", 0), ("recency", 0)))
 """Agent settings that exclude each other, each with the value that turns it off."""
 
 
-def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated) -> None:
-    """`for_joints` holds an experiment's other values for per-joint actions."""
+def fit_preset(values: Tree, is_stated: IsStated, is_chosen: IsStated) -> None:
+    """A key `is_chosen` if it is stated, or tuned by an experiment that builds on a general one.
+
+    `for_joints` holds an experiment's other values for per-joint actions.
+    """
     for_joints = values.pop("for_joints", None)
     if not (agent := AGENTS.get(str(flatten(values).get("agent.kind")))):
         return
@@ -27,11 +30,12 @@ def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated)
             values[group] = None
     has_dataset = flatten(values).get("dataset.source")
     if has_dataset:  # or what was learned by playing would pass for the dataset's
-        _overlay(values, {"steps": None}, is_stated)
+        is_meant = is_stated if is_stated("dataset.source") else is_chosen
+        _overlay(values, {"steps": None}, is_meant)
     if has_dataset or not issubclass(agent, DeepSettings):
         _number_actions_whole(values)
     elif for_joints and _has_joints(values):
-        _overlay(values, for_joints, outranks_for_joints)
+        _overlay(values, for_joints, is_chosen)
 
     flat = flatten(values)
     estimator = ESTIMATORS.get(str(flat.get("returns.name")))
@@ -40,7 +44,7 @@ def fit_preset(values: Tree, is_stated: IsStated, outranks_for_joints: IsStated)
     for pair in RIVALS:
         for (key, off), (rival, rival_off) in (pair, pair[::-1]):
             name = f"agent.{key}"
-            if outranks_for_joints(name) and flat.get(name, off) != off:
+            if is_chosen(name) and flat.get(name, off) != off:
                 _overlay(values, {"agent": {rival: rival_off}}, is_stated)
     if flatten(values).get("agent.hold") == 1:
         _overlay(values, {"agent": {"scouts": 0}}, is_stated)

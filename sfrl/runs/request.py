@@ -25,9 +25,9 @@ class TrainRequest:
     """The dotted keys that the experiment changes in a general one that it builds on."""
 
     def __post_init__(self) -> None:
-        fit_preset(self.values, self.states, self._outranks_for_joints)
+        fit_preset(self.values, self.states, self._is_chosen)
 
-    def _outranks_for_joints(self, key: str) -> bool:
+    def _is_chosen(self, key: str) -> bool:
         """An experiment that tunes a key under `for_joints` too means that value for joints."""
         is_tuned = touches(key, self.tuned) and not touches(f"for_joints.{key}", self.tuned)
         return is_tuned or self.states(key)

@@ -1,8 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import sfrl
 from sfrl import SfrlError
+from sfrl.cli import composition, request
+from sfrl.cli.overrides import compose_config
 from sfrl.core.dataset import Dataset
 from tests.support import QUICK, SMALL, Ring, run, saved_state
 
@@ -57,6 +61,19 @@ def test_nothing_is_played_after_a_dataset_unless_steps_is_stated(tmp_path):
         tmp_path, quiet=True, env={"id": "test/Ring-v0"}, dataset=dataset, **settings
     )
     assert summary["steps"] == 0
+
+
+@pytest.mark.parametrize(("own", "steps"), [("steps: 800", 800), ("", 0)])
+def test_an_experiment_with_a_dataset_plays_only_steps_of_its_own(
+    tmp_path, monkeypatch, own, steps
+):
+    conf = shutil.copytree(composition.CONF, tmp_path / "conf")
+    for module in (composition, request):
+        monkeypatch.setattr(module, "CONF", conf)
+    np.savez(data := tmp_path / "data.npz", **ring_data())
+    text = f"# @package _global_\ndefaults: [gymnasium_sfdqn]\ndataset:\n  source: {data}\n{own}"
+    (conf / "experiment/mine.yaml").write_text(text)
+    assert compose_config("experiment=mine", "env.id=test/Ring-v0").steps == steps
 
 
 def test_every_row_is_kept_and_only_unbroken_episodes_form_windows():
