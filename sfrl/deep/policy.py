@@ -14,7 +14,6 @@ from sfrl.core.gpi import Offer, directions
 from sfrl.core.slope import slope_toward_peak
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
-from sfrl.deep.acting import gpi_values, head_values
 from sfrl.deep.actions import PerJoint
 from sfrl.deep.agents.base import Agent
 from sfrl.deep.features.given import Features
@@ -71,13 +70,13 @@ class DeepPolicy(Policy):
         if self.agent.settings.trusts_own_heads:
             tasks = checked("w", self._vector(w), (width,), (len(q), width)).reshape(-1, width)
             own = self._tensor(self.own_heads(tasks)[:, None])
-        actions: Array = self._array(gpi_values(self.agent, self._tensor(q), own)).argmax(-1)
+        actions: Array = self._array(self.agent.gpi_or_own(self._tensor(q), own)).argmax(-1)
         return actions
 
     @torch.inference_mode()
     def head_q(self, obs: Array, w: Array, heads: Array) -> Array:
         arrays = self._batch("obs", obs), w, self.q(obs, w), heads[:, None]
-        return self._array(head_values(self.agent, *map(self._tensor, arrays)))
+        return self._array(self.agent.head_values(*map(self._tensor, arrays)))
 
     @torch.inference_mode()
     def _psi(self, obs: Array) -> Array:

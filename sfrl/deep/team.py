@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from sfrl.core.state import Array
-from sfrl.deep.acting import gpi_values, head_values
 from sfrl.deep.agents.base import Agent, of_task
 from sfrl.deep.policy import DeepPolicy
 from sfrl.deep.uploads import upload
@@ -35,9 +34,9 @@ class DeepTeam:
             obs, task = self._tensor(observations).float(), self._tensor(tasks)
             q = agent.values(obs, of_task(told, task))
             if alone is not None:
-                q = head_values(agent, obs, of_task(w, task), q, of_task(alone, task))
+                q = agent.head_values(obs, of_task(w, task), q, of_task(alone, task))
                 return agent.actions.greedy(q).cpu().numpy()
-            rule = partial(gpi_values, agent, own=None if own is None else of_task(own, task))
+            rule = partial(agent.gpi_or_own, own=None if own is None else of_task(own, task))
             return agent.actions.improve(q, rule).cpu().numpy()
 
         return act

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from sfrl.core.classes import construct, load_class
 from sfrl.core.errors import SfrlError
 from sfrl.core.estimators import ReturnSettings
+from sfrl.core.gpi import q_values
 from sfrl.core.spec import Spec
 from sfrl.core.state import Array
 from sfrl.core.streams import generator
@@ -106,6 +107,26 @@ class Agent(nn.Module, ABC):
     def gpi(self, q: Tensor) -> Tensor:
         """The GPI rule: how good each action is [..., action], from Q [..., policy, action]."""
         return q.amax(-2)
+
+    def gpi_or_own(self, q: Tensor, own: Tensor | None) -> Tensor:
+        """As `gpi`, but the head `own` [run, batch or 1, 1] stands in for all, unless it is −1."""
+        if own is not None and self._is_by_head(q):
+            head = own.unsqueeze(3)
+            q = q.where(head < 0, q.take_along_dim(head.clamp(min=0), 2))
+        return self.gpi(q)
+
+    def head_values(self, obs: Tensor, w: Tensor, q: Tensor, head: Tensor) -> Tensor:
+        """Q [run, batch, action] of each `head` [run, batch, 1], even if it is not on offer to GPI.
+
+        `q` is what `values` gave for `obs` [run, batch, obs] and w [run, batch, feature].
+        """
+        if not self._is_by_head(q):
+            q = q_values(self.psi(obs), w)
+        return q.take_along_dim(head.unsqueeze(3), 2).squeeze(2)
+
+    def _is_by_head(self, q: Tensor) -> bool:
+        """USFA, or a subclass, may offer other policies than those of its `weights`."""
+        return q.shape[2] == self.weights.shape[1]
 
     def psi(self, obs: Tensor) -> Tensor:
         """ψ [run, batch, head, action, feature] of `obs` [run, batch, obs]."""

@@ -29,9 +29,7 @@ class Sfdqn(Agent):
         w = of_task(self.weights, task)
         q = self.values(obs, w)
         if not self.settings.gpi:
-            if q.shape[2] != self.weights.shape[1]:  # a subclass offers others than the heads
-                q = Sfdqn.values(self, obs, w)
-            q = q.take_along_dim(task[:, :, None, None], 2)
+            q = self.head_values(obs, w, q, task.unsqueeze(2)).unsqueeze(2)
         return self.actions.improve(q, self.gpi)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
