@@ -22,6 +22,12 @@ AGENTS = ("sfdqn", "sfdqn_no_gpi", "dqn", "sfdqn_blends")
 ARMS = ("control_suite", "gymnasium")
 LAMS, WINDOWS = (0, 0.3, 0.6, 0.8, 0.95, 1), (1, 3, 5)
 ONLY_AT_THE_END = "eval.every=1000000"
+CAUSES = {
+    "none": [],
+    "distance_scale": ["env.distance_scale=4"],
+    "falling_step_size": ["agent.lr_final=0.01"],
+    "arm": ["env.arm=gymnasium"],
+}
 GREEDY_TARGETS = ("agent=sfdqn", "gamma=0.65")
 
 
@@ -81,6 +87,21 @@ def paper_report(top, seeds):
     shutil.copy(out / "figure_3.png", IMAGES / "figure_3.png")
 
 
+def paper_causes(top, seeds):
+    """One change at a time to the paper's SFDQN, with a sixteenth of its updates."""
+    rows, short = [], ["agent.envs=16", "eval.every=200000", f"runs={seeds or 5}"]
+    for name, changes in CAUSES.items():
+        summary, _ = train(
+            top / "causes" / name, "experiment=reacher_sfdqn_paper", *short, *changes
+        )
+        rows += [[name, run["seed"], *mean_scores(run)] for run in summary["runs"]]
+    publish("paper_causes", ["change", "seed", "train", "held_out"], rows)
+
+
+def mean_scores(run):
+    return [float(np.mean(run[split]["score"])) for split in ("train", "held_out")]
+
+
 def psi_error(config, policy, copies=200):
     """ψ against exact rollouts of each head's target policy: the RMS error, and the bias in Q.
 
@@ -121,9 +142,8 @@ def lambda_study(top, seeds):
             )
             config = RunFolder(folder).read_config()
             for index, run in enumerate(summary["runs"]):
-                scores = (float(np.mean(run[split]["score"])) for split in ("train", "held_out"))
                 errors = psi_error(config, sfrl.load(folder, index))
-                rows.append([arm, *setting, run["seed"], *scores, *errors])
+                rows.append([arm, *setting, run["seed"], *mean_scores(run), *errors])
     measures = ["train", "held_out", "psi_rms_error", "q_bias"]
     keep("lambda", ["arm", "returns", "n", "lam", "seed", *measures], rows)
     values = np.array([row[5:] for row in rows]).reshape(len(ARMS), len(settings), -1, 4)
@@ -154,7 +174,7 @@ def publish(name, headings, rows):
     keep(name, headings, rows)
 
 
-PARTS = {part.__name__: part for part in (agents, adaptation, lambda_study, paper)}
+PARTS = {part.__name__: part for part in (agents, adaptation, lambda_study, paper, paper_causes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
