@@ -44,7 +44,10 @@ def _tuned_keys(experiment: Any) -> set[str]:
             keys |= {f"{x}.{TAGS[x]}" for x in chosen_in(entry).keys() & TAGS.keys()}
         else:
             keys |= _tuned_keys(entry)
-    return keys | set(flatten(tree))
+    own = flatten(tree)
+    if own.get("dataset.source"):  # what it builds on chose its steps for learning by play
+        keys.discard("steps")
+    return keys | set(own)
 
 
 def chosen_in(entry: dict[str, Any]) -> dict[str, str]:

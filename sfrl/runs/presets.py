@@ -18,7 +18,7 @@ RIVALS = ((("hold", 1), ("nearby", False)), (("priority", 0), ("recency", 0)))
 
 
 def fit_preset(values: Tree, is_stated: IsStated, is_chosen: IsStated) -> None:
-    """A key `is_chosen` if it is stated, or tuned by an experiment that builds on a general one.
+    """A key `is_chosen` if it is stated, or set by an experiment other than a general one.
 
     `for_joints` holds an experiment's other values for per-joint actions.
     """

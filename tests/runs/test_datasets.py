@@ -63,17 +63,18 @@ def test_nothing_is_played_after_a_dataset_unless_steps_is_stated(tmp_path):
     assert summary["steps"] == 0
 
 
+@pytest.mark.parametrize("parent", ["gymnasium_sfdqn", "reacher_sfdqn"])
 @pytest.mark.parametrize(("own", "steps"), [("steps: 800", 800), ("", 0)])
 def test_an_experiment_with_a_dataset_plays_only_steps_of_its_own(
-    tmp_path, monkeypatch, own, steps
+    tmp_path, monkeypatch, parent, own, steps
 ):
     conf = shutil.copytree(composition.CONF, tmp_path / "conf")
     for module in (composition, request):
         monkeypatch.setattr(module, "CONF", conf)
     np.savez(data := tmp_path / "data.npz", **ring_data())
-    text = f"# @package _global_\ndefaults: [gymnasium_sfdqn]\ndataset:\n  source: {data}\n{own}"
+    text = f"# @package _global_\ndefaults: [{parent}]\ndataset:\n  source: {data}\n{own}"
     (conf / "experiment/mine.yaml").write_text(text)
-    assert compose_config("experiment=mine", "env.id=test/Ring-v0").steps == steps
+    assert compose_config("experiment=mine", "env=gymnasium", "env.id=test/Ring-v0").steps == steps
 
 
 def test_every_row_is_kept_and_only_unbroken_episodes_form_windows():
