@@ -26,6 +26,10 @@ def train(run_dir, *overrides):
     return json.loads((Path(run_dir) / "summary.json").read_text()), seconds
 
 
+def mean_scores(run):
+    return [float(np.mean(run[split]["score"])) for split in ("train", "held_out")]
+
+
 def trainer_of(*overrides):
     job = DeepJob(compose_config(*overrides))
     job.start(None)

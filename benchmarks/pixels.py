@@ -11,7 +11,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from common import RESULTS, ROOT, keep, show
+from common import RESULTS, ROOT, keep, mean_scores, show
 
 import sfrl
 
@@ -88,7 +88,7 @@ def reacher(top, seeds):
         own = ["experiment=reacher_sfdqn_pixels", f"seed={seed}"]
         summary, seconds, _ = train(top / str(seed), *own)
         (run,) = summary["runs"]
-        yield [seed, *(np.mean(run[split]["score"]) for split in ("train", "held_out")), seconds]
+        yield [seed, *mean_scores(run), seconds]
 
 
 def memory(top, seeds):

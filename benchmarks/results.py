@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import ROOT, keep, show, train
+from common import ROOT, keep, mean_scores, show, train
 
 import sfrl
 from sfrl.display import style
@@ -96,10 +96,6 @@ def paper_causes(top, seeds):
         )
         rows += [[name, run["seed"], *mean_scores(run)] for run in summary["runs"]]
     publish("paper_causes", ["change", "seed", "train", "held_out"], rows)
-
-
-def mean_scores(run):
-    return [float(np.mean(run[split]["score"])) for split in ("train", "held_out")]
 
 
 def psi_error(config, policy, copies=200):

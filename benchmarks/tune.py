@@ -7,7 +7,7 @@ import argparse
 import tempfile
 
 import numpy as np
-from common import show, train
+from common import mean_scores, show, train
 
 from sfrl.envs.reacher_settings import tuning_layout
 
@@ -22,7 +22,7 @@ def scores(overrides, layout):
     ]
     with tempfile.TemporaryDirectory() as folder:
         (run,) = train(folder, *own, *overrides.split())[0]["runs"]
-    return [np.mean(run[split]["score"]) for split in ("train", "held_out")]
+    return mean_scores(run)
 
 
 if __name__ == "__main__":
